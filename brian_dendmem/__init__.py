@@ -1,0 +1,36 @@
+"""Working memory with bistable dendrites, as a Brian2 plugin."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0.dev0"
+
+# Imported on first use, so that the command line can answer without loading Brian2.
+_HOMES = {
+    "BistableRing": "models.ring",
+    "Draw": "protocols.description",
+    "Epoch": "protocols.description",
+    "EpochMeans": "protocols.description",
+    "Protocol": "running.protocol",
+    "Range": "protocols.ranges",
+    "Record": "protocols.description",
+    "Repeat": "protocols.description",
+    "Stimulus": "protocols.description",
+    "DendmemError": "errors",
+    "InputError": "errors",
+    "SimulationError": "errors",
+    "read_bump": "codegen.bump",
+    "weights": "parameters.weights",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f"{__name__}.{_HOMES[name]}")
+    return module if module.__name__.endswith(f".{name}") else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The C++ headers, the templates around them, and their NumPy counterparts."""

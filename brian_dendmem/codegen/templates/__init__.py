@@ -1,0 +1,1 @@
+"""Headers and templates, rendered by Brian2."""

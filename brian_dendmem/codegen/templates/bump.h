@@ -1,0 +1,87 @@
+// Readouts of a bump in one window of one trial. bump.py defines them, and does the same in NumPy.
+
+// The mean of the k highest rates among m neurons from `first`. `top` has room for k values.
+static inline double dendmem_top_mean(const double* v, int n, int first, int m, int k, double* top) {
+    // The least of k interleaved maxima lies under the k highest rates, and close under a bump's.
+    double bound = INFINITY, total = 0;
+    for (int l = 0; l < k; l++) top[l] = 0;
+    for (int j = 0; j < m;) {
+        const int at = (first + j) % n, lane = j % k;
+        int count = k - lane < m - j ? k - lane : m - j;
+        if (count > n - at) count = n - at;
+        for (int l = 0; l < count; l++) top[lane + l] = v[at + l] > top[lane + l] ? v[at + l] : top[lane + l];
+        j += count;
+    }
+    for (int l = 0; l < k; l++) { bound = top[l] < bound ? top[l] : bound; top[l] = 0; }
+    for (int j = 0, at = first; j < m; j++, at = at + 1 < n ? at + 1 : 0) {
+        if (v[at] < bound || v[at] <= top[k - 1]) continue;
+        int l = k - 1;
+        for (; l > 0 && top[l - 1] < v[at]; l--) top[l] = top[l - 1];
+        top[l] = v[at];
+    }
+    for (int l = 0; l < k; l++) total += top[l];
+    return total / k;
+}
+
+// Sums of x, x^2, x cos and x sin, in eight lanes whatever the vector width.
+struct DendmemMoments {
+    double sum[8], squares[8], c[8], s[8];
+    inline void add(int l, double x, double cosine, double sine) {
+        sum[l] += x; squares[l] += x * x; c[l] += x * cosine; s[l] += x * sine;
+    }
+    inline void close() {
+        for (int l = 1; l < 8; l++) { sum[0] += sum[l]; squares[0] += squares[l]; c[0] += c[l]; s[0] += s[l]; }
+    }
+    inline double power() const { return c[0] * c[0] + s[0] * s[0]; }
+};
+
+template <class Value, class Angle>
+DENDMEM_INLINE DendmemMoments dendmem_moments(int m, const double* cosine, const double* sine, Value value, Angle angle) {
+    DendmemMoments moments = {};
+    int j = 0;
+    for (; j + 8 <= m; j += 8)
+        DENDMEM_ROLLED for (int l = 0; l < 8; l++) moments.add(l, value(j + l), cosine[angle(j + l)], sine[angle(j + l)]);
+    for (; j < m; j++) moments.add(j % 8, value(j), cosine[angle(j)], sine[angle(j)]);
+    moments.close();
+    return moments;
+}
+
+// `at` gives the window's j-th neuron, and `stretched` its angle with the window as a full circle.
+template <class At, class Stretched>
+DENDMEM_INLINE void dendmem_bump_in(
+    int n, int m, const double* v, const int32_t* n_up, const double* cosine, const double* sine,
+    double floor, double amplitude, At at, Stretched stretched,
+    double* location, double* strength, double* width) {
+    const DendmemMoments rates = dendmem_moments(
+        m, cosine, sine, [&](int j) { return v[at(j)] > 0 ? v[at(j)] : 0; }, stretched);
+    const DendmemMoments ups = dendmem_moments(
+        m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
+    *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
+    *location = *width = NAN;
+    if (!(ups.sum[0] > 0 && amplitude > 0 && (*strength > {{bump.STRONG}}
+          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0] || ups.power() > {{bump.RAYLEIGH}} * ups.squares[0])))
+        return;
+    const DendmemMoments mass = amplitude > floor
+        ? dendmem_moments(m, cosine, sine, [&](int j) { return v[at(j)] > floor ? v[at(j)] - floor : 0; }, at)
+        : dendmem_moments(m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, at);
+    const double degrees = atan2(mass.s[0], mass.c[0]) * 57.29577951308232;
+    *location = degrees < -{{bump.WRAP}} ? degrees + 360 : degrees > 0 ? degrees : 0;
+    int above = 0;
+    for (int j = 0; j < m; j++) above += v[at(j)] > amplitude / 2;
+    *width = above * 360.0 / n;
+}
+
+static inline void dendmem_bump(
+    int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
+    const double* cosine, const double* sine, double* scratch,
+    double* amplitude, double* location, double* strength, double* width) {
+    *amplitude = dendmem_top_mean(v, n, first, m, k < m ? k : m, scratch);
+    if (m == n) {
+        const auto same = [](int j) { return j; };
+        dendmem_bump_in(n, n, v, n_up, cosine, sine, floor, *amplitude, same, same, location, strength, width);
+    } else {
+        dendmem_bump_in(n, m, v, n_up, cosine, sine, floor, *amplitude,
+                        [=](int j) { return first + j < n ? first + j : first + j - n; },
+                        [=](int j) { return (int)((int64_t)j * n / m); }, location, strength, width);
+    }
+}

@@ -1,0 +1,30 @@
+{# Runs abstract code on the group's current range of trials, one trial after the other. #}
+{% extends 'common_group.pyx' %}
+
+{% block template_support_code %}
+cdef extern from *:
+    r"""
+{% for header in headers %}
+{% include header %}
+
+{% endfor %}
+    """
+{% block declarations %}
+{% endblock %}
+{% endblock %}
+
+{% block maincode %}
+    cdef size_t _trial, _first, _size = {{trial_size}}
+    for _trial in range({{_first_trial}}, {{_end_trial}}):
+        _first = _trial * _size
+        {% for name, (array, index) in trial_values.items() %}
+        {{name}} = {{get_array_name(array)}}[{{index}}]
+        {% endfor %}
+        {% block each_trial %}
+        {% endblock %}
+        _vectorisation_idx = 1
+        {{scalar_code|autoindent}}
+        for _idx in range(_first, _first + _size):
+            _vectorisation_idx = _idx
+            {{vector_code|autoindent}}
+{% endblock %}

@@ -1,0 +1,180 @@
+"""Code objects that work through a group's trials, on every target."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from brian2 import CodeRunner, Function, get_device
+from brian2.codegen.runtime.cython_rt import CythonCodeObject
+from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
+from brian2.codegen.translation import get_identifiers_recursively
+from brian2.core.functions import DEFAULT_FUNCTIONS
+from brian2.core.variables import Variables
+from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
+from brian2.groups.neurongroup import StateUpdater
+
+from brian_dendmem.codegen import bump, noise
+from brian_dendmem.errors import InputError
+
+_CONSTANTS = {"noise": noise, "bump": bump}
+
+
+class CppCode(CPPStandaloneCodeObject):
+    """Brian2's C++ code object, with the package's templates."""
+
+    templater = CPPStandaloneCodeObject.templater.derive(__package__, env_globals=_CONSTANTS)
+
+
+class CythonCode(CythonCodeObject):
+    """Brian2's Cython code object, with the package's templates."""
+
+    templater = CythonCodeObject.templater.derive(__package__, env_globals=_CONSTANTS)
+
+
+def code_class(group: Any) -> Any:
+    """The class of code object that serves `group` on the active device."""
+    native = get_device().code_object_class(group.codeobj_class)
+    ours = {
+        CPPStandaloneCodeObject: CppCode,
+        CythonCodeObject: CythonCode,
+        NumpyCodeObject: NumpyCodeObject,
+    }
+    if native not in ours:
+        raise InputError(
+            f"{native.__name__} is not supported. Use the numpy, cython or cpp_standalone target."
+        )
+    return ours[native]
+
+
+def header_function(name: str, in_numpy: Any, arguments: list[str], **options: Any) -> Function:
+    """A function of plain numbers that the headers define as ``dendmem_<name>``."""
+    function = Function(
+        in_numpy, arg_units=[1] * len(arguments), arg_types=arguments, return_unit=1, **options
+    )
+    function.implementations.add_implementation("numpy", in_numpy)
+    function.implementations.add_implementation("cpp", "", name=f"dendmem_{name}")
+    types = ", ".join("int64_t" if kind == "integer" else "double" for kind in arguments)
+    declaration = f"cdef extern from *:\n    double dendmem_{name}({types})"
+    function.implementations.add_implementation("cython", declaration, name=f"dendmem_{name}")
+    return function
+
+
+_FUNCTIONS = {
+    "exp": header_function("exp", np.exp, ["any"], sympy_func=DEFAULT_FUNCTIONS["exp"].sympy_func),
+    "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
+}
+
+
+class TrialCode(CodeRunner):
+    """Abstract code for a group made of trials, which reads per-trial values once per trial.
+
+    The group has `trials`, `trial_values`, and the variables ``_first_trial`` and ``_end_trial``.
+    On the compiled targets, ``exp`` is the vectorising one of ``exp.h``.
+    """
+
+    follows_tiles = True  # works on the current range of trials alone
+    kernel: ClassVar[str] = "trials"  # the template on compiled targets
+    headers: ClassVar[tuple[str, ...]] = ()
+    arrays: ClassVar[tuple[str, ...]] = ()  # what the template uses
+    reads: ClassVar[tuple[str, ...]] = ()  # per-trial values that the template uses
+
+    def __init__(self, group: Any, code: str, name: str, when: str, order: int = 0) -> None:
+        # An empty user code spares scripts a warning for each name that they share with a model.
+        super().__init__(
+            group,
+            "stateupdate",
+            code,
+            user_code="",
+            clock=group.clock,
+            when=when,
+            order=order,
+            name=f"{group.name}_{name}",
+            check_units=False,
+        )
+
+    def numpy_step(self) -> None:
+        """What the template does before the abstract code, for the numpy target."""
+
+    def template_values(self) -> dict[str, Any]:
+        """Constants for the template."""
+        return {}
+
+    def array(self, name: str) -> Any:
+        """The storage of one of the group's variables, in runtime mode."""
+        return self.group.variables[name].get_value()
+
+    def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
+        self.codeobj_class = code_class(self.group)
+        self.variables = Variables(self)
+        for name, function in _FUNCTIONS.items():
+            self.variables._add_variable(name, function)
+        if self.codeobj_class is NumpyCodeObject:
+            self.template, self.needed_variables, self.template_kwds = "stateupdate", [], None
+            return
+
+        group = self.group
+        trial_values, read = {}, {}
+        generator = self.codeobj_class.generator_class
+        used = get_identifiers_recursively([self.abstract_code], group.variables) | set(self.reads)
+        for name, index in group.trial_values.items():
+            if name not in used:
+                continue
+            # Brian2 then treats the name as a scalar, and moves its arithmetic out of the loop.
+            variable = group.variables[name]
+            self.variables.add_auxiliary_variable(name, variable.dim, variable.dtype, scalar=True)
+            self.variables.add_reference(f"_stored_{name}", group, name, index="_idx")
+            trial_values[name] = (variable, index)
+        for name in self.reads:
+            index = group.trial_values.get(name, 0)
+            read[name] = f"{generator.get_array_name(group.variables[name])}[{index}]"
+        self.template = self.kernel
+        self.needed_variables = [
+            *("_first_trial", "_end_trial", *self.arrays, *self.reads, *trial_values),
+            *(f"_stored_{name}" for name in trial_values),
+        ]
+        self.template_kwds = {
+            "headers": ("common.h", "exp.h", "noise.h", *self.headers),
+            "trial_size": len(group) // group.trials,
+            "by_trial": bool(trial_values or self.arrays),
+            "trial_values": trial_values,
+            "read": read,
+            **self.template_values(),
+        }
+
+    def run(self) -> None:
+        if self.codeobj_class is NumpyCodeObject:
+            self.numpy_step()
+        super().run()
+
+
+class TrialUpdater(TrialCode):
+    """Takes the place of a NeuronGroup's state updater."""
+
+    def __init__(self, group: Any, replaced: StateUpdater) -> None:
+        super().__init__(group, "", "step", when="groups", order=group.order)
+        self.integrator = replaced
+
+    def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
+        """The abstract code of one step."""
+        self.integrator.update_abstract_code(run_namespace)
+        return self.integrator.abstract_code
+
+    def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
+        self.abstract_code = self.integration_code(run_namespace)
+        super().update_abstract_code(run_namespace)
+
+
+class NoiseSalt(CodeRunner):
+    """Draws each step's noise keys from Brian2's generator, so that they obey ``seed()``."""
+
+    def __init__(self, group: Any) -> None:
+        name = f"{group.name}_noise_salt"
+        super().__init__(group, "noise_salt", clock=group.clock, when="before_groups", name=name)
+
+    def before_run(self, run_namespace: Mapping[str, Any]) -> None:
+        self.codeobj_class = code_class(self.group)
+        if self.codeobj_class is CppCode:
+            super().before_run(run_namespace)
+
+    def run(self) -> None:
+        self.group.variables["_noise_salt"].get_value()[0] = np.random.random() * 2**53

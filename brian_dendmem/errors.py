@@ -1,0 +1,67 @@
+"""The package's errors. Each message says what is wrong, where, and how to mend it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+Key = tuple[str | int, ...]
+
+
+class DendmemError(Exception):
+    """Base of every error that the package raises on purpose."""
+
+
+class InputError(DendmemError, ValueError):
+    """A parameter, protocol or file that cannot be used.
+
+    Attributes
+    ----------
+    problem : str
+        What is wrong, and the mend.
+    key : tuple
+        The path to the value, such as ``("epochs", 2, "duration")``.
+    place : str
+        The file and line, where there is one.
+    """
+
+    def __init__(self, problem: str, key: Key = (), place: str = "") -> None:
+        super().__init__(problem, key, place)
+        self.problem, self.key, self.place = problem, key, place
+
+    def __str__(self) -> str:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.key)
+        return ": ".join(filter(None, [self.place, path.removeprefix("."), self.problem]))
+
+
+class SimulationError(DendmemError, RuntimeError):
+    """A run that could not finish, or whose state stopped making sense."""
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Report an `InputError` raised inside as lying under `key`."""
+    try:
+        yield
+    except InputError as error:
+        if error.place:
+            raise
+        raise InputError(error.problem, key + error.key) from None
+
+
+def unknown(what: str, name: object, known: Iterable[str], key: Key = ()) -> InputError:
+    """The error for a name that is not among the known ones."""
+    choices = {choice.lower(): choice for choice in known}
+    close = get_close_matches(str(name).lower(), choices, n=1)
+    if close:
+        mend = f"Did you mean '{choices[close[0]]}'?"
+    elif choices:
+        mend = f"Choose from: {', '.join(choices.values())}."
+    else:
+        mend = "Remove it."
+    return InputError(f"unknown {what} '{shorten(name)}'. {mend}", key)
+
+
+def shorten(value: object) -> str:
+    """A user's value, cut to fit in a message."""
+    text = str(value)
+    return text if len(text) <= 60 else text[:57] + "..."

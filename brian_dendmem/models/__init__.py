@@ -1,0 +1,1 @@
+"""Equation strings and the NeuronGroups made from them."""

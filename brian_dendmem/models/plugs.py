@@ -1,0 +1,91 @@
+"""How a model tells the runner which stimuli it takes and which quantities it gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from brian_dendmem.parameters.frozen import Frozen
+
+
+@dataclass(frozen=True)
+class Readout:
+    """A quantity that a protocol can record.
+
+    Parameters
+    ----------
+    expressions
+        Brian2 expressions in the source's variables. Several lie side by side along `dim`.
+    dim
+        The result's last dimension, if the quantity has more than one value per trial.
+    source
+        ``"model"``, or a group that `Recording.attach` adds.
+    circular
+        Whether it is an angle in degrees, and so averages round the circle.
+    event
+        Whether it lists the times of the event that `expressions` names, in place of samples.
+    """
+
+    expressions: tuple[str, ...]
+    unit: str = "1"
+    scale: float = 1.0  # the unit's size in SI
+    dim: str | None = None
+    source: str = "model"
+    circular: bool = False
+    event: bool = False
+
+
+class Recording(Frozen):
+    """A model's quantities. Its fields are the model's own keys under a protocol's ``record``."""
+
+    defaults: ClassVar[tuple[str, ...]] = ()
+    variable_dim: ClassVar[str | None] = None  # of a variable that is recorded by its name
+
+    def readouts(self, parameters: Any) -> dict[str, Readout]:
+        """The quantities, by name."""
+        raise NotImplementedError
+
+    def coordinates(self, parameters: Any) -> dict[str, tuple[str, Any, dict[str, str]]]:
+        """Labels along the quantities' dimensions, as xarray's (dim, values, attributes)."""
+        return {}
+
+    def selection(self, dim: str) -> Sequence[int] | None:
+        """Which of a trial's values to keep along `dim`; None keeps all."""
+        return None
+
+    def attach(self, group: Any, source: str) -> Any:
+        """Make the group that holds a source's variables. Its name must be `source`."""
+        raise NotImplementedError
+
+    def values(self, parameters: Any) -> dict[str, Any]:
+        """One trial's settings of the attached groups, by ``"source.variable"``."""
+        return {}
+
+
+class Drive:
+    """Turns a model's stimuli into the values of its variables, epoch by epoch."""
+
+    Stimulus: ClassVar[type[Frozen]]
+
+    def __init__(self, layout: Any) -> None:
+        self.layout = layout
+
+    @staticmethod
+    def layout_for(epochs: Sequence[Sequence[Mapping[str, Any]]]) -> Any:
+        """What the generated code must know of a protocol's stimuli, from their keys alone."""
+        raise NotImplementedError
+
+    def attach(self, group: Any) -> list[Any]:
+        """Make the objects that deliver stimuli which change within an epoch."""
+        raise NotImplementedError
+
+    def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
+        """One trial's variables at an epoch's start. `dt` is in seconds."""
+        raise NotImplementedError
+
+    def varies(self, stimuli: Sequence[Any]) -> bool:
+        """Whether the attached objects must run in this epoch."""
+        raise NotImplementedError
+
+    def is_random(self, stimuli: Sequence[Any]) -> bool:
+        """Whether the stimuli differ from trial to trial."""
+        return False

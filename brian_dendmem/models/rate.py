@@ -1,0 +1,126 @@
+"""What the two rate models share: two-state dendrites, and input to the soma."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from brian2 import Equations, ms
+from brian2.units.fundamentalunits import DIMENSIONLESS
+
+from brian_dendmem.codegen.rate_step import RateStep
+from brian_dendmem.codegen.trials import TrialCode
+from brian_dendmem.errors import InputError, SimulationError
+from brian_dendmem.models.base import Model
+from brian_dendmem.models.plugs import Drive
+from brian_dendmem.parameters.stimuli import UniformStimulus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Eqs. 5 and 14. At the start of each step, from the old rates, a dendrite with the weight w is
+# up if (it was up or w*r > T_up) and w*r > T_down.
+DENDRITES = """
+n_up : integer            # this neuron's dendrites that are up
+k_up : integer            # the dendrites, on any neuron, that this neuron holds up
+r_total : 1 (linked)      # the sum of r over the trial
+T_up : 1 (shared)
+T_down : 1 (shared)
+"""
+
+INPUTS = """
+I_stim : 1                              # the stimulus
+I_ext : 1                               # free for summed Synapses from other groups
+I_extra = 0 : 1                         # redefine it to add terms of your own
+I_noise = sigma * sqrt(ms/dt) * z : 1   # sigma is the SD at a step of 1 ms
+z : 1                                   # standard normal, drawn anew each step while sigma > 0
+sigma : 1 (shared)
+"""
+
+
+class RateDrive(Drive):
+    """Sums stimuli into ``I_stim``. The layout is None, or the most bumps that move at once."""
+
+    Stimulus: ClassVar[type[UniformStimulus]] = UniformStimulus
+    _MOVING = ("amplitude", "rise", "location", "travel", "width")
+
+    @staticmethod
+    def layout_for(epochs: Sequence[Sequence[Mapping[str, Any]]]) -> int | None:
+        keys = {key for stimuli in epochs for stimulus in stimuli for key in stimulus}
+        if not keys & {"final_amplitude", "final_location"}:
+            return None
+        return max(sum("final_location" in stimulus for stimulus in stimuli) for stimuli in epochs)
+
+    def attach(self, group: Any) -> list[Any]:
+        if self.layout is None:
+            return []
+        moving = [f"_{key}_{k}" for k in range(self.layout) for key in self._MOVING]
+        group.variables.add_arrays(["_steady", "_ramp", *moving], len(group), dtype=np.float64)
+        group.trial_values.update(dict.fromkeys(moving, "_first"))
+        lines = [
+            "_done = (t_in_timesteps - _epoch_start) / _epoch_steps",
+            "I_stim = _steady + _done * _ramp",
+        ]
+        for k in range(self.layout):
+            lines += [
+                f"_away_{k} = (theta - _location_{k} - _done * _travel_{k}) / 360",
+                f"_d_{k} = (_away_{k} - floor(_away_{k} + 0.5)) * (360 / _width_{k})",
+                f"I_stim += (_amplitude_{k} + _done * _rise_{k}) * exp(-0.5 * _d_{k} * _d_{k})",
+            ]
+        return [TrialCode(group, "\n".join(lines), "stimulus", when="start")]
+
+    def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
+        angles = np.arange(parameters.neurons) * 360 / parameters.neurons
+        still = [(each, each.shape(angles)) for each in stimuli if not each.travel]
+        steady = sum(each.amplitude * shape for each, shape in still)
+        if self.layout is None:
+            return {"I_stim": steady}
+        values = {"I_stim": steady, "_steady": steady}
+        values["_ramp"] = sum(each.rise * shape for each, shape in still)
+        moving = [each for each in stimuli if each.travel]
+        for k in range(self.layout):
+            for key in self._MOVING:
+                values[f"_{key}_{k}"] = (
+                    getattr(moving[k], key) if k < len(moving) else key == "width"
+                )
+        return values
+
+    def varies(self, stimuli: Sequence[Any]) -> bool:
+        return any(each.rise or each.travel for each in stimuli)
+
+
+class RateModel(Model, abstract=True):
+    """Base of `BistableRing` and `RateAutapse`."""
+
+    soma: ClassVar[str]
+    Step = RateStep
+    default_dt = 1 * ms
+    bounds: ClassVar[dict[Any, float]] = {DIMENSIONLESS: 1e9}
+
+    @classmethod
+    def own_equations(cls, parameters: Any) -> Equations:
+        return Equations(cls.soma + DENDRITES + INPUTS)
+
+    def _prepare(self) -> None:
+        self.variables.add_array("r_total", self.trials, dtype=np.float64, index="trial")
+        self.trial_values["r_total"] = "_trial"
+        self.add_attribute("written_readonly_vars")
+        self.written_readonly_vars = {self.variables[name] for name in ("n_up", "k_up")}
+        for variable in self.written_readonly_vars:
+            variable.read_only = True  # the two must agree with each other
+
+    @property
+    def weights(self) -> "csr_array":
+        """A copy of the weights, as a sparse matrix: entry (i, j) is from neuron j onto i."""
+        return self.parameters.wiring().matrix()
+
+    @weights.setter
+    def weights(self, value: Any) -> None:
+        raise InputError("are fixed once a group is made. Make a new one.", ("weights",))
+
+    def _check_for_invalid_states(self) -> None:
+        super()._check_for_invalid_states()
+        if self.variables["_bad_thresholds"].item():
+            raise SimulationError(
+                f"the thresholds of {self.name} broke 0 <= T_down <= T_up during the run, so its "
+                "state is not valid. Keep them in that order."
+            )

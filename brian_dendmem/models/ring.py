@@ -1,0 +1,126 @@
+"""The ring of rate neurons with bistable dendrites."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from brian2 import Quantity
+
+from brian_dendmem.codegen.bump import FLOOR
+from brian_dendmem.errors import InputError
+from brian_dendmem.models.rate import RateDrive, RateModel
+from brian_dendmem.models.ring_readout import RingReadout, RingRecording, Window
+from brian_dendmem.parameters.rate import RingParameters
+from brian_dendmem.parameters.stimuli import RingStimulus
+from brian_dendmem.parameters.weights import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Eq. 13, with rates rectified. rate.py has the dendrites (Eq. 14) and the inputs.
+SOMA = """
+dv/dt = (-v + feedback + I_stim + I_ext + I_extra + I_noise) / tau : 1
+r = clip(v, 0, inf) : 1
+feedback = beta*n_up - w_inh*r_total : 1
+theta : 1 (constant)      # preferred angle, in degrees
+"""
+
+
+class RingDrive(RateDrive):
+    """Bumps and uniform input."""
+
+    Stimulus = RingStimulus
+
+
+class BistableRing(RateModel):
+    """Rings of rate neurons, each excitatory synapse on a bistable dendrite of its own.
+
+    Parameters
+    ----------
+    n : int
+        Neurons in a ring; 360.
+    tau : Quantity
+        The soma's time constant; 50 ms.
+    beta : float
+        What an up dendrite adds to the rate; 360/n.
+    w_inh : float
+        Uniform inhibition; 1/n.
+    T_up, T_down : float
+        The dendrites' thresholds; 9 and 2.
+    weights
+        A kind from `brian_dendmem.weights` or its mapping, a function of distance in degrees, or
+        a dense or sparse matrix; 18 / (distance + 2)**2.
+    trials, seed, sigma, extra, dt, clock, method, namespace, name, order
+        See `Model`. The step is 1 ms.
+
+    Examples
+    --------
+    >>> ring = BistableRing()
+    >>> ring.I_stim = ring.gaussian(amplitude=16, location=180)
+    """
+
+    preset = "ring"
+    soma = SOMA
+    Parameters = RingParameters
+    Drive = RingDrive
+    Recording = RingRecording
+    batch_neurons = 23040
+    tile_neurons = 360
+    step_seconds = 1e-9
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._assign({"theta": self.parameters.angles})
+
+    @property
+    def n(self) -> int:
+        """Neurons in one ring."""
+        return self.parameters.n
+
+    def gaussian(self, amplitude: Any, location: Any, width: Any = 10) -> Array:
+        """A bump for `I_stim`. Each argument is one value, or one per trial.
+
+        `location` and `width`, the standard deviation, are in degrees.
+        """
+        arguments = {"amplitude": amplitude, "location": location, "width": width}
+        for name, value in arguments.items():
+            if value is None or np.size(value) not in (1, self.trials):
+                raise InputError(f"needs one value, or one per trial ({self.trials})", (name,))
+        columns = np.broadcast_arrays(*map(_flat, arguments.values()), subok=True)
+        bumps = [
+            RingStimulus(amplitude=height, location=centre, width=spread)
+            for height, centre, spread in zip(*columns, strict=True)
+        ]
+        rows = [bump.amplitude * bump.shape(self.parameters.angles) for bump in bumps]
+        return np.broadcast_to(rows, (self.trials, self.n)).flatten()
+
+    def dendrites(self, trial: int = 0, k_up: Any = None) -> "csr_array":
+        """Which dendrites are up: entry (i, j) is the dendrite of neuron i that neuron j feeds.
+
+        Pass one time's `k_up`, from a StateMonitor, for the state at that time.
+        """
+        counts = np.asarray(self.k_up[:] if k_up is None else k_up).reshape(-1, self.n)
+        return self.parameters.wiring().matrix(counts[trial])
+
+    def readout(
+        self,
+        dt: Quantity | None = None,
+        windows: Sequence[tuple[float, float]] = ((0, 360),),
+        floor: float = FLOOR,
+    ) -> RingReadout:
+        """A group with the ``amplitude``, ``location``, ``strength`` and ``width`` of each trial.
+
+        It is computed inside the simulation every `dt`, ready for a StateMonitor with that step,
+        and runs wherever the ring does. With several `windows`, each a (location, width) in
+        degrees, it has one element per trial and window.
+        """
+        parsed = [Window(location=location, width=width) for location, width in windows]
+        readout = RingReadout(self, len(parsed), dt=dt, name=f"{self.name}_readout*")
+        for name, value in RingReadout.settings(self.n, parsed, floor).items():
+            readout.variables[name].set_value(np.tile(value, self.trials))
+        self.contained_objects.append(readout)
+        return readout
+
+
+def _flat(value: Any) -> Any:
+    return np.asanyarray(value).reshape(-1)

@@ -1,0 +1,146 @@
+"""The ring's quantities, reduced inside the simulation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from brian2 import Group, Quantity
+from brian2.core.variables import Variables
+from pydantic import Field
+
+from brian_dendmem.codegen.bump import FLOOR, Bump, read_bump, top_count, window_neurons
+from brian_dendmem.codegen.trials import TrialCode
+from brian_dendmem.errors import InputError
+from brian_dendmem.models.plugs import Readout, Recording
+from brian_dendmem.parameters.frozen import Frozen
+
+
+class Window(Frozen):
+    """An arc of the ring, `width` degrees long and centred on `location`, that holds one item."""
+
+    location: float
+    width: float = Field(gt=0, le=360)
+
+
+class _BumpCode(TrialCode):
+    kernel = "bump_readout"
+    headers = ("bump.h",)
+    arrays = (
+        *("_ring_v", "_ring_n_up", "_cos", "_sin", "_scratch"),
+        *("_window_first", "_window_count", "_floor", *Bump._fields),
+    )
+
+    def template_values(self) -> dict[str, Any]:
+        return {"n": self.group.n, "top": top_count(self.group.n)}
+
+    def numpy_step(self) -> None:
+        array, n = self.array, self.group.n
+        v, n_up = array("_ring_v").reshape(-1, n), array("_ring_n_up").reshape(-1, n)
+        settings = np.stack([array("_window_first"), array("_window_count"), array("_floor")], 1)
+        for setting in np.unique(settings, axis=0):
+            items = np.flatnonzero((settings == setting).all(axis=1))
+            trials, window = items // (len(settings) // len(v)), (int(setting[0]), int(setting[1]))
+            bump = read_bump(v[trials], n_up[trials], floor=setting[2], neurons=window)
+            for name, values in bump._asdict().items():
+                array(name)[items] = values
+
+
+class RingReadout(Group):
+    """A ring's bump, by trial and window. Make one with `BistableRing.readout`."""
+
+    add_to_magic_network = False
+
+    def __init__(self, ring: Any, windows: int, name: str, dt: Quantity | None = None) -> None:
+        super().__init__(dt=dt, clock=ring.clock if dt is None else None, name=name)
+        self.trials, self.n, self.codeobj_class = ring.trials, ring.n, ring.codeobj_class
+        self.trial_values: dict[str, str] = {}
+        size, angles = ring.trials * windows, np.deg2rad(ring.parameters.angles)
+        self._N = size
+        self.variables = variables = Variables(self)
+        variables.add_constant("N", size)
+        variables.add_arange("i", size)
+        variables.create_clock_variables(self.clock)
+        variables.add_arrays([*Bump._fields, "_floor"], size, dtype=np.float64)
+        variables.add_arrays(["_window_first", "_window_count"], size, dtype=np.int32)
+        variables.add_array("_scratch", ring.trials * top_count(ring.n), dtype=np.float64)
+        for key, table in (("_cos", np.cos(angles)), ("_sin", np.sin(angles))):
+            variables.add_array(key, ring.n, dtype=np.float64, values=table, constant=True)
+        variables.add_references(ring, ["_first_trial", "_end_trial"])
+        variables.add_reference("_ring_v", ring, "v")
+        variables.add_reference("_ring_n_up", ring, "n_up")
+        self.contained_objects.append(_BumpCode(self, "", "reduce", when="before_start"))
+        self._enable_group_attributes()
+
+    @staticmethod
+    def settings(n: int, windows: Sequence[Window], floor: float) -> dict[str, Any]:
+        """The variables that place one trial's windows."""
+        first, count = np.transpose([window_neurons(n, w.location, w.width) for w in windows])
+        return {
+            "_window_first": first,
+            "_window_count": count,
+            "_floor": np.full(len(first), floor),
+        }
+
+
+_WHOLE = (Window(location=0, width=360),)
+
+
+class RingRecording(Recording):
+    """The ring's keys under ``record``.
+
+    Parameters
+    ----------
+    neurons
+        Which neurons to keep of the per-neuron quantities; all by default.
+    windows
+        A named arc for each item, read as ``item_location``, ``item_amplitude`` and so on.
+    floor
+        Rates under it do not pull on the location.
+    """
+
+    defaults = ("amplitude", "location")
+    variable_dim = "neuron"
+
+    neurons: tuple[int, ...] | None = Field(None, min_length=1)
+    windows: dict[str, Window] = Field(default_factory=dict)
+    floor: float = Field(FLOOR, ge=0)
+
+    def readouts(self, parameters: Any) -> dict[str, Readout]:
+        readouts = {
+            name: Readout((variable,), dim="neuron")
+            for name, variable in (("rate", "r"), ("n_up", "n_up"), ("feedback", "feedback"))
+        }
+        for name in Bump._fields:
+            unit, circular = "degrees" if name in ("location", "width") else "1", name == "location"
+            readouts[name] = Readout((name,), unit, source="bump", circular=circular)
+            if self.windows:
+                readouts[f"item_{name}"] = Readout(
+                    (name,), unit, dim="item", source="items", circular=circular
+                )
+        return readouts
+
+    def coordinates(self, parameters: Any) -> dict[str, tuple[str, Any, dict[str, str]]]:
+        neurons = np.arange(parameters.n) if self.neurons is None else np.array(self.neurons)
+        if neurons.min() < 0 or neurons.max() >= parameters.n or len(set(neurons)) < len(neurons):
+            raise InputError(
+                f"must be different numbers from 0 to {parameters.n - 1}", ("neurons",)
+            )
+        return {
+            "neuron": ("neuron", neurons, {}),
+            "angle": ("neuron", parameters.angles[neurons], {"units": "degrees"}),
+            "item": ("item", list(self.windows), {}),
+        }
+
+    def selection(self, dim: str) -> Sequence[int] | None:
+        return self.neurons if dim == "neuron" else None
+
+    def attach(self, group: Any, source: str) -> Any:
+        return RingReadout(group, len(self.windows) if source == "items" else 1, source)
+
+    def values(self, parameters: Any) -> dict[str, Any]:
+        return {
+            f"{source}.{name}": value
+            for source, windows in (("bump", _WHOLE), ("items", list(self.windows.values())))
+            if windows
+            for name, value in RingReadout.settings(parameters.n, windows, self.floor).items()
+        }

@@ -1,0 +1,1 @@
+"""Validated values: units, arithmetic, weights, stimuli and model parameters."""

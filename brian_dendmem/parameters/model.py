@@ -1,0 +1,40 @@
+"""What the parameters of every model have in common."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from brian2.units.fundamentalunits import Quantity
+
+from brian_dendmem.parameters.frozen import Frozen
+
+
+class ModelParameters(Frozen):
+    """A model's parameters. A field that the equations name becomes a variable of the group."""
+
+    sizes: ClassVar[tuple[str, ...]] = ()  # shape the generated code
+    fixed: ClassVar[tuple[str, ...]] = ()  # the others that cannot change during a run
+
+    @property
+    def neurons(self) -> int:
+        """Neurons in one trial."""
+        return 1
+
+    def values(self) -> dict[str, Any]:
+        """The value of each variable that the parameters decide. Extend it for derived values."""
+        return {name: value for name, value in self if isinstance(value, int | float | np.ndarray)}
+
+    def initial_state(self) -> dict[str, Any]:
+        """Variables that do not start at zero."""
+        return {}
+
+    def tables(self) -> dict[str, np.ndarray]:
+        """Arrays that all trials of a group share."""
+        return {}
+
+    def check_step(self, dt: Quantity) -> None:
+        """Raise if the model cannot be integrated with this time step."""
+
+    @classmethod
+    def portable(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """A protocol's unevaluated `values`, with files and Python objects turned into data."""
+        return values
