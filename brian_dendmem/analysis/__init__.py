@@ -1,0 +1,1 @@
+"""Population analyses, as free functions over one labelled activity type."""

@@ -1,0 +1,25 @@
+"""``dendmem plot``."""
+
+from pathlib import Path
+
+import click
+
+from brian_dendmem.cli import _options as options
+from brian_dendmem.errors import InputError
+
+
+@click.command()
+@click.argument("result", type=options.FILE)
+@click.option("-o", "--output", type=options.FILE, help="By default the result's name + .png.")
+@options.overwrite
+def command(result: Path, output: Path | None, overwrite: bool) -> None:
+    """Draw the plots that suit a result."""
+    from brian_dendmem.plotting import plot_result
+    from brian_dendmem.result_files import open_result
+
+    with open_result(result) as opened:
+        output = output or result.with_suffix(".png")
+        if output.suffix.lower() == ".nc":
+            raise InputError("is not a name for a picture. End it in .png.", place=str(output))
+        options.refuse_existing_picture(output, overwrite)
+        options.save_picture(plot_result(opened), output)

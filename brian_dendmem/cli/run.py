@@ -1,0 +1,56 @@
+"""``dendmem run``."""
+
+from pathlib import Path
+
+import click
+
+from brian_dendmem.cli import _options as options
+from brian_dendmem.errors import InputError
+
+
+@click.command()
+@click.argument("protocol")
+@click.option("-o", "--output", type=options.FILE, help="By default the protocol's name + .nc.")
+@click.option("--plot", is_flag=True, help="Also draw the result, as a PNG beside it.")
+@options.backend
+@options.workers
+@options.scheduler
+@options.changes
+@options.plugins
+@options.overwrite
+@options.quiet
+def command(
+    protocol: str,
+    output: Path | None,
+    plot: bool,
+    backend: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    changes: dict[str, str],
+    plugins: tuple[str, ...],
+    overwrite: bool,
+    quiet: bool,
+) -> None:
+    """Run a protocol, and write its result as NetCDF.
+
+    PROTOCOL is a YAML file, a built-in name, or an earlier result to run again.
+    """
+    loaded = options.load_protocol(protocol, changes, plugins)
+    output = output or Path(f"{Path(protocol).stem}.nc")
+    if output.suffix.lower() in (".yaml", ".yml", ".png") or not output.name:
+        raise InputError("is not a name for a result. End it in .nc.", place=str(output))
+    if plot:
+        options.refuse_existing_picture(output.with_suffix(".png"), overwrite)
+    with loaded.run(
+        output,
+        backend=backend,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        progress=not quiet,
+    ) as result:
+        click.echo(f"Wrote {output}")
+        if plot:
+            from brian_dendmem.plotting import plot_result
+
+            options.save_picture(plot_result(result), output.with_suffix(".png"))

@@ -1,0 +1,100 @@
+"""Chooses the plots that suit a result."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from brian_dendmem.plotting import ring, series, spiking
+from brian_dendmem.plotting.style import new_figure, title
+
+Panel = tuple[str, Callable[..., Axes]]
+
+_MOST_VALUES = 20_000_000  # read from one variable
+_MOST_PANELS = 12
+_FEW_NEURONS = 12
+
+
+def plot_result(result: xr.Dataset) -> Figure:
+    """A figure with one or two panels for each quantity of a result."""
+    panels = [panel for name in result.data_vars for panel in _panels(result, result[name])]
+    panels = panels[:_MOST_PANELS]
+    columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
+    cells = [*map(str, range(len(panels))), *["."] * (-len(panels) % columns)]
+    mosaic = np.reshape(cells, (-1, columns)).tolist()
+    figure, axes = new_figure(mosaic, (max(5.2 * columns, 7), 3.8 * len(mosaic)))
+    for (heading, draw), ax in zip(panels, axes.values(), strict=True):
+        draw(ax=ax)
+        title(ax, heading)
+        if ax.get_xlabel() == "time (s)" and not ax.collections:
+            series.mark_epochs(ax, result)
+    figure.suptitle(result.attrs.get("name", ""), parse_math=False)
+    return figure
+
+
+def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
+    swept = [str(dim) for dim in data.dims[: data.dims.index("trial")] if data.sizes[dim] > 1]
+    longest = max(swept, key=data.sizes.__getitem__, default=None)
+    first = dict.fromkeys(swept, 0)
+    trials = max(1, min(data.sizes["trial"], _MOST_VALUES * data.sizes["trial"] // data.size))
+    note = f" (first {trials:,} trials)" if trials < data.sizes["trial"] else ""
+    data, name = data.isel(trial=slice(trials)), str(data.name)
+    spatial = data.sizes.get("neuron", 0) > _FEW_NEURONS
+
+    if "spike" in data.dims:
+        yield "Spikes", partial(spiking.plot_raster, data)
+    elif "time" in data.dims and spatial:
+        where = "".join(f", {dim} = {data[dim][0].item():g}" for dim in swept)
+        yield (
+            f"{name}, trial 0{where}",
+            partial(ring.plot_activity, data.isel({**first, "trial": 0})),
+        )
+        yield f"{name} at the end{note}", partial(ring.plot_profiles, data.isel(time=-1))
+    elif "time" in data.dims:
+        spread = "location" in name and trials >= 20
+        if spread:
+            yield f"Diffusion{note}", partial(ring.plot_diffusion, data)
+        elif name == "feedback" and "rate" in result and result.rate.dims == data.dims:
+            yield "Multistable band", partial(_bands, result.rate.isel(trial=0), data.isel(trial=0))
+        else:
+            yield name, partial(series.plot_traces, data, trials=10 if len(data.dims) < 4 else 1)
+        if longest and data.sizes[longest] > 3:
+            last = _at_end(result, data)
+            last = ring.location_variance(last) if spread else last
+            yield f"At the end{note}", partial(series.plot_sweep, last, longest)
+    elif "epoch" in data.dims:
+        repeats = [
+            str(key)
+            for key, values in data.coords.items()
+            if values.dims == ("epoch",) and not str(key).startswith("epoch")
+        ]
+        if spatial:
+            yield f"{name}, last epoch{note}", partial(ring.plot_profiles, data.isel(epoch=-1))
+        elif repeats and _goes_back(data[repeats[0]].dropna("epoch").to_numpy()):
+            yield f"Hysteresis{note}", partial(series.plot_hysteresis, data, repeats[0])
+        else:
+            along = longest if longest and data.sizes[longest] >= data.sizes["epoch"] else "epoch"
+            yield f"{name}{note}", partial(series.plot_sweep, data, along)
+
+
+def _goes_back(values: np.ndarray) -> bool:
+    return bool((np.diff(values) > 0).any() and (np.diff(values) < 0).any())
+
+
+def _at_end(result: xr.Dataset, data: xr.DataArray) -> xr.DataArray:
+    """Each condition's last sample, which differs where durations are swept."""
+    ends = result.epoch_end.isel(epoch=-1, drop=True)
+    index = np.searchsorted(data.time, ends, side="right") - 1
+    if not ends.ndim:
+        return data.isel(time=int(index)).load()
+    return data.load().isel(time=ends.copy(data=index))
+
+
+def _bands(rate: xr.DataArray, feedback: xr.DataArray, ax: Axes) -> Axes:
+    parts = zip(series.lines_of(rate, "time"), series.lines_of(feedback, "time"), strict=True)
+    for (x, style), (y, _) in parts:
+        ring.plot_band(x, y, ax, **style)
+    return series.finish(ax, rate, ax.get_xlabel(), ax.get_ylabel(), "time")

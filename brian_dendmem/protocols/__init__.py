@@ -1,0 +1,1 @@
+"""Experiments as plain data: epochs, sweeps and YAML."""

@@ -1,0 +1,106 @@
+"""A protocol's epochs in order, with repeats unrolled and times in whole steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from brian2.units import second
+from brian2.units.fundamentalunits import Quantity
+from numpy.typing import NDArray
+
+from brian_dendmem import limits
+from brian_dendmem.errors import InputError, Key, under
+from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
+from brian_dendmem.parameters.frozen import plain
+from brian_dendmem.parameters.units import as_text, require_dimension
+from brian_dendmem.protocols.description import Epoch, Repeat
+from brian_dendmem.protocols.ranges import check_name, series_values
+
+
+class Slot(NamedTuple):
+    """One occurrence of an epoch."""
+
+    epoch: Epoch
+    key: Key  # where the protocol has it
+    repeats: dict[str, Any]  # the values of the repeats around it
+
+
+def unroll(entries: Sequence[Epoch | Repeat], taken: set[str]) -> list[Slot]:
+    """Every epoch in the order of running. A repeat may not use a name that is `taken`."""
+    _count(entries, ("epochs",), taken)
+    return list(_slots(entries, ("epochs",), {}))
+
+
+def used_by(epoch: Epoch) -> set[str]:
+    """The names in an epoch's arithmetic."""
+    return names_in([epoch.duration, epoch.stimulus, epoch.noise, epoch.set])
+
+
+def _columns(repeat: Repeat, key: Key) -> tuple[int, dict[str, Any]]:
+    """How often a repeat runs, and the values of its names."""
+    if isinstance(repeat.repeat, int):
+        return repeat.repeat, {}
+    columns = {}
+    for name, series in repeat.repeat.items():
+        with under(*key, "repeat", name):
+            columns[name] = series_values(series)
+    lengths = {len(column) for column in columns.values()}
+    if len(lengths) > 1:
+        problem = "its names advance together, so give them equally many values, or nest repeats"
+        raise InputError(problem, (*key, "repeat"))
+    return lengths.pop(), columns
+
+
+def _count(entries: Sequence[Epoch | Repeat], key: Key, taken: set[str]) -> tuple[int, set[str]]:
+    """Check the repeats without unrolling them. Returns the epochs' number and their names."""
+    total, used = 0, set[str]()
+    for index, entry in enumerate(entries):
+        here = (*key, index)
+        if isinstance(entry, Epoch):
+            total, used = total + 1, used | used_by(entry)
+        else:
+            times, columns = _columns(entry, here)
+            count, inside = _count(entry.epochs, (*here, "epochs"), taken | set(columns))
+            here = (*here, "repeat")
+            for name in columns:
+                with under(*here, name):
+                    check_name(name)
+                    if name in taken:
+                        raise InputError("is already the name of something else. Choose another.")
+                    if name not in inside:
+                        raise InputError("is used by none of its epochs. Use it, or give a count.")
+            total, used = total + times * count, used | inside
+        if total > limits.EPOCHS:
+            raise InputError(f"makes over {limits.EPOCHS:,} epochs. Repeat less often.", here)
+    return total, used
+
+
+def _slots(entries: Sequence[Epoch | Repeat], key: Key, repeats: dict[str, Any]) -> Iterator[Slot]:
+    for index, entry in enumerate(entries):
+        if isinstance(entry, Epoch):
+            yield Slot(entry, (*key, index), repeats)
+            continue
+        times, columns = _columns(entry, (*key, index))
+        for turn in range(times):
+            values = {name: column[turn] for name, column in columns.items()}
+            yield from _slots(entry.epochs, (*key, index, "epochs"), {**repeats, **values})
+
+
+def whole_steps(time: Any, dt: float, names: Names, least: int = 0) -> NDArray[np.int64]:
+    """A time in steps, for every value of the arrays in `names`."""
+    seconds = np.asarray(require_dimension(evaluate(time, names), 1 * second))
+    steps = seconds / dt
+    rounded = np.round(steps)
+    step = as_text(Quantity(dt, dim=second.dim))
+    for wrong, problem in (
+        (rounded > limits.STEPS, f"is over {limits.STEPS:,} steps of {step}. Shorten it."),
+        (steps < 0, "is negative"),
+        (
+            np.abs(steps - rounded) > 1e-6 + 1e-13 * rounded,
+            f"is not a whole number of steps of {step}. Round it, or change dt.",
+        ),
+        (rounded < least, f"is too short. Give at least one step, {step}."),
+    ):
+        if wrong.any():
+            raise InputError(f"{plain(seconds[wrong][0] * second)} {problem}")
+    return rounded.astype(np.int64)

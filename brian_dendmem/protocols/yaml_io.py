@@ -1,0 +1,161 @@
+"""A strict reading of YAML that remembers the line of every key.
+
+Every scalar is read as text, and typed later by what its key expects. So ``045`` is forty-five,
+``1e-3`` is a number, and an epoch can be named ``off``.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from brian_dendmem import limits
+from brian_dendmem.errors import InputError, Key
+
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+@dataclass
+class Places:
+    """Where each key of a document was written."""
+
+    source: str = ""
+    lines: dict[Key, str] = field(default_factory=dict)
+
+    def locate(self, error: InputError) -> InputError:
+        """`error`, with the file and line of its key or of the nearest key above it."""
+        if error.place:
+            return error
+        keys = (error.key[:length] for length in range(len(error.key), 0, -1))
+        place = next((self.lines[key] for key in keys if key in self.lines), self.source)
+        return InputError(error.problem, error.key, place)
+
+
+def read_file(path: Path) -> tuple[dict[str, Any], Places]:
+    """The mapping in a YAML file. A ``file`` key in it is relative to the file's folder."""
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", place=str(path)) from None
+    if len(content) > limits.FILE_BYTES:
+        problem = f"is over {limits.FILE_BYTES // 2**20} MB. Put weights in a file of their own."
+        raise InputError(problem, place=str(path))
+    return read_mapping(content, str(path), path.parent)
+
+
+def read_mapping(text: str | bytes, source: str, folder: Path) -> tuple[dict[str, Any], Places]:
+    """The mapping in a YAML text."""
+    document, places = read_value(text, source, folder)
+    if not isinstance(document, dict):
+        raise InputError("expected keys and values, such as 'model: ring'", place=source)
+    return document, places
+
+
+def read_value(text: str | bytes, source: str, folder: Path) -> tuple[Any, Places]:
+    """Whatever a YAML text holds."""
+    reader = _Reader(source, folder)
+    try:
+        return reader.document(yaml.parse(text, _Loader)), reader.places
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        begun = error.context_mark
+        since = f" {error.context} from line {begun.line + 1}" if begun else ""
+        raise InputError(
+            f"not valid YAML: {error.problem}{since}. Indent with spaces, not tabs; close every "
+            "bracket and quote; put a space after each colon; quote text that holds a colon.",
+            place=f"{source}:{mark.line + 1}" if mark else source,
+        ) from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        reason = getattr(error, "reason", error)
+        raise InputError(f"is not text ({reason}). Save it as UTF-8.", place=source) from None
+
+
+class _Reader:
+    def __init__(self, source: str, folder: Path) -> None:
+        self.places, self.folder = Places(source), folder
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size and its depth
+        self.values = self.deepest = 0
+
+    def document(self, events: Iterator[Any]) -> Any:
+        self.events, found = events, []
+        for event in events:
+            if isinstance(event, yaml.NodeEvent):
+                if (value := self.value(event, ())) not in ("", None):
+                    found.append(value)
+                if len(found) > 1:
+                    raise self.error(event, (), "holds a second document. Remove the '---'.")
+        return found[0] if found else None
+
+    def place(self, event: Any) -> str:
+        return f"{self.places.source}:{event.start_mark.line + 1}"
+
+    def error(self, event: Any, key: Key, problem: str) -> InputError:
+        return InputError(problem, key[:6], self.place(event))
+
+    def value(self, event: Any, key: Key) -> Any:
+        before, deepest, size, depth = self.values, self.deepest, 1, 0
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.error(event, key, f"*{event.anchor} needs a finished &{event.anchor}")
+            value, size, depth = self.anchors[event.anchor]
+        self.values, self.deepest = self.values + size, len(key) + depth
+        if self.values > limits.YAML_VALUES:
+            problem = f"makes over {limits.YAML_VALUES:,} values. Use a range or a repeat."
+            raise self.error(event, key, problem)
+        if self.deepest > limits.YAML_DEPTH:
+            raise self.error(event, key, f"is nested over {limits.YAML_DEPTH} deep. Flatten it.")
+        if not isinstance(event, yaml.AliasEvent):
+            value = self.written(event, key)
+            if event.anchor:
+                self.anchors[event.anchor] = value, self.values - before, self.deepest - len(key)
+        self.deepest = max(self.deepest, deepest)
+        return value
+
+    def written(self, event: Any, key: Key) -> Any:
+        if event.tag:
+            raise self.error(event, key, f"the tag {event.tag} is not read. Remove it.")
+        if isinstance(event, yaml.MappingStartEvent):
+            return self.mapping(key)
+        if isinstance(event, yaml.SequenceStartEvent):
+            items: list[Any] = []
+            while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+                self.places.lines[(*key, len(items))] = self.place(event)
+                items.append(self.value(event, (*key, len(items))))
+            return items
+        if not event.style and event.value in ("null", "Null", "NULL", "~"):
+            return None
+        if not event.style and not event.value and key:
+            spacing = " Put a space after the colon." if ":" in str(key[-1]) else ""
+            comma = " Write decimals with a point." if str(key[-1])[:1].isdigit() else ""
+            mend = spacing or comma or " Give it one, or remove it."
+            raise self.error(event, key, f"has no value.{mend}")
+        return str((self.folder / event.value).absolute()) if key[-1:] == ("file",) else event.value
+
+    def mapping(self, key: Key) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self.error(event, key, "a key must be a plain name")
+            name = event.value.strip()
+            if name in own:
+                first = self.places.lines[(*key, name)].rpartition(":")[2]
+                problem = f"is given twice, first on line {first}. Keep one."
+                raise self.error(event, (*key, name), problem)
+            self.places.lines[(*key, name)] = self.place(event)
+            own[name] = self.value(next(self.events), (*key, name))
+        merged = own.pop("<<", [])
+        for base in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(base, dict):
+                raise self.error(event, (*key, "<<"), "can merge only keys and values")
+            own = {**base, **own}
+        return own
+
+
+def to_text(document: dict[str, Any]) -> str:
+    """`document` as YAML, in its own order."""
+    return yaml.safe_dump(
+        document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    )

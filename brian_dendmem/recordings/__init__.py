@@ -1,0 +1,1 @@
+"""Spike recordings, as the common activity type."""

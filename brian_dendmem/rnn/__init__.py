@@ -1,0 +1,1 @@
+"""GRU networks for the Remember-1st/Remember-2nd task."""

@@ -1,0 +1,1 @@
+"""From a protocol to a result: builds, engines, chunks and files."""

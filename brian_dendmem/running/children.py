@@ -1,0 +1,128 @@
+"""Child processes. Each ends when its standard input closes, so none outlives its run."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from brian_dendmem.errors import DendmemError, SimulationError
+from brian_dendmem.running import worker
+
+
+class WorkerDiedError(SimulationError):
+    """A child process ended in the middle of its work."""
+
+
+class Child:
+    """A child process, spoken to through pipes."""
+
+    def __init__(self, command: list[str], folder: Path | None = None) -> None:
+        # In a session of its own, so that Ctrl-C reaches only the runner, which then closes it.
+        self.process: Any = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=folder,
+            start_new_session=True,
+        )
+
+    def send(self, data: bytes) -> None:
+        """Write a whole message."""
+        try:
+            self.process.stdin.write(data)
+            self.process.stdin.flush()
+        except (OSError, ValueError):
+            raise self.died() from None
+
+    def died(self) -> WorkerDiedError:
+        """The error for a pipe that has closed."""
+        return WorkerDiedError(
+            f"a worker process ended with status {self.process.wait()}. If it ran out of memory, "
+            "use fewer workers."
+        )
+
+    def interrupt(self) -> None:
+        """End the process and any compilers that it has started. Any thread may call this."""
+        if self.process.poll() is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        """End the process, and release its pipes."""
+        self.interrupt()
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout):
+            with suppress(OSError):
+                pipe.close()
+
+
+class PythonChild(Child):
+    """A `worker` process."""
+
+    def __init__(self) -> None:
+        super().__init__([sys.executable, "-P", worker.__file__])
+        self.send(pickle.dumps([str(Path(entry).absolute()) for entry in sys.path]))
+
+    def ask(self, function: Callable[..., Any] | str, *arguments: Any, keep: bool = False) -> Any:
+        """Call `function` in the child, and return its value.
+
+        With `keep` the value stays there instead, and a text then names one of its methods.
+        """
+        self.send(pickle.dumps(cloudpickle.dumps((function, arguments, keep))))
+        try:
+            reply = pickle.load(self.process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise self.died() from None
+        if isinstance(reply, DendmemError):
+            raise reply
+        return reply
+
+
+class Brood:
+    """The children of one job, which any thread can start, release or interrupt."""
+
+    def __init__(self) -> None:
+        self.interrupted = False
+        self._children: set[Child] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def start(self, make: Callable[[], Child]) -> Iterator[Any]:
+        """A new child, which is ended if the block fails."""
+        with self._lock:
+            if self.interrupted:
+                raise WorkerDiedError("the run was interrupted")
+            try:
+                child = make()
+            except OSError as error:
+                raise WorkerDiedError(
+                    f"cannot start {error.filename}: {error.strerror}. Set DENDMEM_CACHE to a "
+                    "folder from which programs may run."
+                ) from None
+            self._children.add(child)
+        try:
+            yield child
+        except BaseException:
+            self.release(child)
+            raise
+
+    def release(self, child: Child) -> None:
+        """End one child."""
+        with self._lock:
+            self._children.discard(child)
+        child.close()
+
+    def interrupt(self) -> None:
+        """End every child, so that each thread that waits for one raises, and start no more."""
+        with self._lock:
+            self.interrupted = True
+            for child in self._children:
+                child.interrupt()

@@ -1,0 +1,64 @@
+"""The C++ compiler, and how many processors may be used."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from functools import cache
+
+from brian_dendmem.errors import SimulationError
+
+FLAGS = ("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math")
+NO_COMPILER = (
+    "no working C++ compiler was found. Install g++ (Debian: apt install g++; macOS: "
+    "xcode-select --install), or name one in the variable CXX."
+)
+
+
+def compiler() -> tuple[str, ...]:
+    """The compiler's command."""
+    found = next(filter(shutil.which, ["c++", "g++", "clang++"]), "c++")
+    return tuple(shlex.split(os.environ.get("CXX") or found))
+
+
+@cache
+def _identity(command: tuple[str, ...], path: str | None) -> str | None:
+    try:
+        probe = [*command, *FLAGS, "-x", "c++", "-dM", "-E", "-"]
+        macros = subprocess.run(probe, input=b"", capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return str((command, FLAGS, sorted(macros.splitlines()))) if b"__cplusplus" in macros else None
+
+
+def compiler_identity() -> str | None:
+    """The compiler's version, flags and this processor's features; None if it does not work."""
+    return _identity(compiler(), os.environ.get("PATH"))
+
+
+def run_compilers(commands: list[list[str]], folder: str) -> None:
+    """Run the compiler once for each list of arguments, as many at a time as cores allow."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def run(arguments: list[str]) -> None:
+        done = subprocess.run(
+            [*compiler(), *FLAGS, *arguments],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode:
+            raise SimulationError(f"the compiler failed:\n{done.stderr[-2000:]}")
+
+    with ThreadPoolExecutor(allowed_cpus()) as pool:
+        list(pool.map(run, commands))
+
+
+def allowed_cpus() -> int:
+    """The processors that affinity, the container and SLURM leave to this process."""
+    from joblib import cpu_count
+
+    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
+    return max(1, min(cpu_count(), int(granted))) if granted.isdecimal() else cpu_count()

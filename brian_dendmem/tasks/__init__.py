@@ -1,0 +1,1 @@
+"""The Remember-1st/Remember-2nd task."""

@@ -1,0 +1,1 @@
+"""The dendrite paper's theory, and weight design."""

@@ -1,0 +1,1 @@
+"""The built-in experiments, installed as ``brian_dendmem.builtin_protocols``."""
