@@ -1,0 +1,58 @@
+"""NetCDF files of activity and of analyses, which appear whole or not at all."""
+
+import os
+from pathlib import Path
+
+import xarray as xr
+
+from brian_dendmem import __version__
+from brian_dendmem.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    """Raise unless a file may be written at `path`. Call it before long work, too."""
+    if path.is_dir():
+        raise InputError("is a folder. Name a file that ends in .nc.", place=str(path))
+    if path.exists() and not overwrite:
+        raise InputError("exists. Choose another name, or pass --overwrite.", place=str(path))
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot be written in {folder}. Choose another folder.", place=str(path))
+
+
+def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool = False) -> None:
+    """Write `data` as a file of a `kind`, such as "activity"."""
+    path = Path(path)
+    check_output(path, overwrite)
+    stamped = data.assign_attrs(
+        kind=kind, format_version=FORMAT_VERSION, brian_dendmem_version=__version__
+    )
+    packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stamped.to_netcdf(partial, engine="h5netcdf", encoding=packed)
+        check_output(path, overwrite)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error}", place=str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
+    """Load a file of a `kind`. `writer` names what makes such files, for the error message."""
+    mend = f"Give a file that {writer} wrote."
+    try:
+        data = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
+    except (OSError, ValueError):
+        problem = "is not a whole NetCDF file" if Path(path).exists() else "does not exist"
+        raise InputError(f"{problem}. {mend}", place=str(path)) from None
+    if data.attrs.get("kind") != kind:
+        raise InputError(f"holds no {kind}. {mend}", place=str(path))
+    if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
+        problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
+        raise InputError(problem, place=str(path))
+    return data
