@@ -1,0 +1,35 @@
+"""Repeats a random computation on several threads, with one result on any number of them."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from brian_dendmem.analysis.resampling import Seed, at_least
+from brian_dendmem.extras import need
+
+T = TypeVar("T")
+Advance = Callable[[float], None]
+
+
+def repeated(
+    task: Callable[[np.random.Generator], T],
+    count: int,
+    seed: Seed,
+    workers: int | None,
+    advance: Advance | None = None,
+) -> Iterator[T]:
+    """The results of `count` calls of `task`, in order, each with a generator of its own."""
+    workers = need("joblib", "analysis").cpu_count() if workers is None else workers
+    at_least(1, workers=workers)
+    # libsvm and BLAS release the interpreter lock. BLAS's own threads only slow products so small.
+    with need("threadpoolctl", "analysis").threadpool_limits(1, "blas"):
+        executor = ThreadPoolExecutor(workers)
+        try:
+            for result in executor.map(task, np.random.default_rng(seed).spawn(count)):
+                if advance:
+                    advance(1)
+                yield result
+        finally:
+            executor.shutdown(cancel_futures=True)
