@@ -21,7 +21,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from brian_dendmem.analysis.files import read_dataset, write_dataset
+from brian_dendmem.analysis.files import read_dataset, reading, write_dataset
 from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.tasks import CONTEXTS, TIMING, Timing, Trials
 
@@ -201,7 +201,5 @@ def save_activity(activity: xr.DataArray, path: Path | str, overwrite: bool = Fa
 def open_activity(path: Path | str) -> xr.DataArray:
     """Read what `save_activity` wrote."""
     data = read_dataset(path, "activity", "save_activity")
-    try:
+    with reading(path):
         return check_activity(data.get("rate", xr.DataArray()))
-    except InputError as error:
-        raise InputError(error.problem, error.key, str(path)) from None

@@ -1,14 +1,28 @@
 """NetCDF files of activity and of analyses, which appear whole or not at all."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import xarray as xr
 
 from brian_dendmem import __version__
 from brian_dendmem.errors import InputError
+from brian_dendmem.extras import MissingExtraError
 
 FORMAT_VERSION = 1
+
+
+@contextmanager
+def reading(path: Path | str) -> Iterator[None]:
+    """Report an `InputError` raised inside as lying in the file at `path`."""
+    try:
+        yield
+    except MissingExtraError:
+        raise
+    except InputError as error:
+        raise InputError(error.problem, error.key, error.place or str(path)) from None
 
 
 def check_output(path: Path, overwrite: bool) -> None:

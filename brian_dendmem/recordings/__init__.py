@@ -1,1 +1,8 @@
 """Spike recordings, as the common activity type."""
+
+from brian_dendmem.recordings.lab import areas_in, load_recordings
+from brian_dendmem.recordings.nwb import load_nwb
+from brian_dendmem.recordings.spikes import from_spike_times
+from brian_dendmem.recordings.table import load_table
+
+__all__ = ["areas_in", "from_spike_times", "load_nwb", "load_recordings", "load_table"]
