@@ -43,4 +43,5 @@ def main() -> None:
             PAGE.write_text(f"{before}<!-- {name} -->\n{table}\n<!-- end -->{after}")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing import get_context
+from typing import Any, NamedTuple
 
 
 class Row(NamedTuple):
@@ -52,3 +54,23 @@ def cores(count: int) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def apart(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call `function` in a fresh process, which sees only the cores allowed now."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_megabytes(*arguments: object, cwd: object = None) -> float:
+    """The largest resident memory of the command line and all its children together."""
+    import psutil
+
+    process = psutil.Popen([sys.executable, "-m", "brian_dendmem", *map(str, arguments)], cwd=cwd)
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.1)
+    return peak / 1e6

@@ -19,6 +19,12 @@ _HOMES = {
     "DendmemError": "errors",
     "InputError": "errors",
     "SimulationError": "errors",
+    "Mechanism": "models.mechanism",
+    "RateAutapse": "models.rate_autapse",
+    "SpikingAutapse": "models.spiking",
+    "dendrite_thresholds": "experiments.hysteresis",
+    "hysteresis": "experiments.hysteresis",
+    "open_result": "result_files",
     "read_bump": "codegen.bump",
     "weights": "parameters.weights",
 }
@@ -29,7 +35,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = import_module(f"{__name__}.{_HOMES[name]}")
-    return module if module.__name__.endswith(f".{name}") else getattr(module, name)
+    return getattr(module, name, module)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,5 @@
 """``python -m brian_dendmem``, the same as ``dendmem``."""
 
-from brian_dendmem.cli import main
+from brian_dendmem.cli import script
 
-main()
+script()

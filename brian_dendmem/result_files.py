@@ -1,16 +1,20 @@
 """Opens the result of a run. It needs no Brian2."""
 
 from pathlib import Path
-
-import xarray as xr
+from typing import TYPE_CHECKING
 
 from brian_dendmem.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 FORMAT_VERSION = 1
 
 
-def open_result(path: Path | str) -> xr.Dataset:
+def open_result(path: Path | str) -> "xr.Dataset":
     """Open a result. Its variables are read from the file as they are needed."""
+    import xarray as xr
+
     try:
         result = xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False)
     except (OSError, ValueError):

@@ -41,3 +41,10 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="dendmem")
 def main() -> None:
     """Working memory with bistable dendrites."""
+
+
+def script() -> None:
+    """The command as a process of its own."""
+    # Brian2 imports pylab for interactive use if it can, which is a third of its start-up.
+    sys.modules["pylab"] = None  # type: ignore[assignment]
+    main()

@@ -41,16 +41,12 @@ def command(
         raise InputError("is not a name for a result. End it in .nc.", place=str(output))
     if plot:
         options.refuse_existing_picture(output.with_suffix(".png"), overwrite)
-    with loaded.run(
-        output,
-        backend=backend,
-        workers=workers,
-        scheduler=scheduler,
-        overwrite=overwrite,
-        progress=not quiet,
-    ) as result:
-        click.echo(f"Wrote {output}")
-        if plot:
-            from brian_dendmem.plotting import plot_result
+    how = {"workers": workers, "scheduler": scheduler, "progress": not quiet}
+    loaded.write(output, backend=backend, overwrite=overwrite, batch=None, **how)
+    click.echo(f"Wrote {output}")
+    if plot:
+        from brian_dendmem.plotting import plot_result
+        from brian_dendmem.result_files import open_result
 
+        with open_result(output) as result:
             options.save_picture(plot_result(result), output.with_suffix(".png"))

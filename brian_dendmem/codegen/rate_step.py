@@ -12,6 +12,7 @@ class RateStep(TrialUpdater):
     """The state updater of `BistableRing` and `RateAutapse`."""
 
     kernel = "rate_step"
+    by_trial = True
     headers = ("dendrites.h",)
     reads = ("sigma", "T_up", "T_down", "r_total")
     arrays = (

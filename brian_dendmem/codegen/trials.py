@@ -61,6 +61,7 @@ def header_function(name: str, in_numpy: Any, arguments: list[str], **options: A
 
 _FUNCTIONS = {
     "exp": header_function("exp", np.exp, ["any"], sympy_func=DEFAULT_FUNCTIONS["exp"].sympy_func),
+    "_where": header_function("where", lambda x, a, b: np.where(x > 0, a, b), ["any"] * 3),
     "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
 }
 
@@ -73,9 +74,11 @@ class TrialCode(CodeRunner):
     """
 
     follows_tiles = True  # works on the current range of trials alone
+    derives_from_parameters = False  # if so, it need run only after they change
     kernel: ClassVar[str] = "trials"  # the template on compiled targets
     headers: ClassVar[tuple[str, ...]] = ()
     arrays: ClassVar[tuple[str, ...]] = ()  # what the template uses
+    by_trial: ClassVar[bool] = False  # whether the template has work of its own for each trial
     reads: ClassVar[tuple[str, ...]] = ()  # per-trial values that the template uses
 
     def __init__(self, group: Any, code: str, name: str, when: str, order: int = 0) -> None:
@@ -135,7 +138,7 @@ class TrialCode(CodeRunner):
         self.template_kwds = {
             "headers": ("common.h", "exp.h", "noise.h", *self.headers),
             "trial_size": len(group) // group.trials,
-            "by_trial": bool(trial_values or self.arrays),
+            "by_trial": self.by_trial or bool(trial_values),
             "trial_values": trial_values,
             "read": read,
             **self.template_values(),

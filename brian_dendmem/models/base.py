@@ -59,11 +59,11 @@ class Model(NeuronGroup):
     default_dt: ClassVar[Quantity]
     noise_like: ClassVar[Any] = 1.0  # has the dimension of sigma
     shared_parameters: ClassVar[bool] = True
-    group_options: ClassVar[dict[str, Any]] = {}
     bounds: ClassVar[dict[Any, float]] = {}  # by dimension, in SI: a state beyond has diverged
     # Speed only: neurons in a compiled batch, and in the tile of it that is run at one go.
     batch_neurons: ClassVar[int]
     tile_neurons: ClassVar[int]
+    lanes: ClassVar[int] = 1  # trials in one vector
     step_seconds: ClassVar[float]  # roughly, per neuron in C++; it only sizes pieces of work
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
@@ -118,7 +118,7 @@ class Model(NeuronGroup):
             order=order,
             name=name or f"{type(self).__name__.lower().lstrip('_')}*",
             dtype={name: _dtype(eq) for name, eq in equations.items()},
-            **self.group_options,
+            **self.group_options(given),
         )
         self._add_trial_variables(options.seed)
         self.contained_objects.remove(self.state_updater)
@@ -156,7 +156,7 @@ class Model(NeuronGroup):
         equations = dict(cls.own_equations(parameters))
         for part in [*(vars(base).get("extra", "") for base in reversed(cls.__mro__)), extra]:
             equations.update(Equations(part) if isinstance(part, str) else part)
-        used = set().union(*(eq.identifiers for eq in equations.values()), cls._also_used())
+        used = set().union(*(eq.identifiers for eq in equations.values()), cls.also_used())
         for name, value in parameters.values().items():
             if name in used and name not in equations:
                 flags = ["shared"] if cls.shared_parameters and not np.ndim(value) else []
@@ -174,7 +174,12 @@ class Model(NeuronGroup):
         return Equations(list(equations.values()))
 
     @classmethod
-    def _also_used(cls) -> set[str]:
+    def group_options(cls, parameters: Any) -> dict[str, Any]:
+        """Further arguments of the NeuronGroup, such as its threshold."""
+        return {}
+
+    @classmethod
+    def also_used(cls) -> set[str]:
         """Names that code other than the equations uses."""
         return set()
 
@@ -216,7 +221,7 @@ class Model(NeuronGroup):
             if name in self.equations.parameter_names | self.equations.diff_eq_names:
                 value = np.asarray(value, dtype=float).ravel()
                 size = self.variables[name].size
-                if 1 < value.size == self.parameters.neurons < size:
+                if 1 < value.size == self.parameters.neurons:
                     value = np.tile(value, self.trials)
                 if value.size not in (1, size):
                     raise InputError(f"has {value.size} values. Give 1 or {size}.", (name,))

@@ -38,6 +38,7 @@ class Recording(Frozen):
     """A model's quantities. Its fields are the model's own keys under a protocol's ``record``."""
 
     defaults: ClassVar[tuple[str, ...]] = ()
+    hysteresis: ClassVar[tuple[str, ...]] = ()  # averaged at each level of a hysteresis sweep
     variable_dim: ClassVar[str | None] = None  # of a variable that is recorded by its name
 
     def readouts(self, parameters: Any) -> dict[str, Readout]:
@@ -73,6 +74,11 @@ class Drive:
     def layout_for(epochs: Sequence[Sequence[Mapping[str, Any]]]) -> Any:
         """What the generated code must know of a protocol's stimuli, from their keys alone."""
         raise NotImplementedError
+
+    @staticmethod
+    def probe(name: str) -> dict[str, Any]:
+        """The stimulus of a hysteresis sweep, whose strength is the plain number `name`."""
+        return {"amplitude": name}
 
     def attach(self, group: Any) -> list[Any]:
         """Make the objects that deliver stimuli which change within an epoch."""

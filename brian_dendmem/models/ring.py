@@ -31,6 +31,10 @@ class RingDrive(RateDrive):
 
     Stimulus = RingStimulus
 
+    @staticmethod
+    def probe(name: str) -> dict[str, Any]:
+        return {"amplitude": name, "location": 180}
+
 
 class BistableRing(RateModel):
     """Rings of rate neurons, each excitatory synapse on a bistable dendrite of its own.

@@ -24,6 +24,7 @@ class Window(Frozen):
 
 class _BumpCode(TrialCode):
     kernel = "bump_readout"
+    by_trial = True
     headers = ("bump.h",)
     arrays = (
         *("_ring_v", "_ring_n_up", "_cos", "_sin", "_scratch"),
@@ -99,6 +100,7 @@ class RingRecording(Recording):
     """
 
     defaults = ("amplitude", "location")
+    hysteresis = ("amplitude", "rate", "n_up")
     variable_dim = "neuron"
 
     neurons: tuple[int, ...] | None = Field(None, min_length=1)

@@ -103,7 +103,14 @@ class Frozen(Strict):
             return values
         if not isinstance(values, Mapping):
             raise InputError(f"{_WORDING['dict_type']}, but is {shorten(values)}")
-        return cls(**cls.evaluated(values, names))
+        return cls.from_evaluated(cls.evaluated(values, names))
+
+    @classmethod
+    def from_evaluated(cls, values: Mapping[str, Any]) -> Self:
+        """Build from what `evaluated` gave, without doing its work again."""
+        built = cls.__new__(cls)
+        Strict.__init__(built, **values)
+        return built
 
     @classmethod
     def evaluated(cls, values: Mapping[str, Any], names: Names) -> dict[str, Any]:
@@ -127,10 +134,10 @@ class Frozen(Strict):
             return value
         if bool in kinds and isinstance(value, str) and value.lower() in _TRUTH_WORDS:
             return TypeAdapter(bool).validate_python(value)
-        like = default if isinstance(default, Quantity) else 1
+        like = default if isinstance(default, Quantity) else _ONE
         if isinstance(value, list | tuple | range):
             items = [require_dimension(evaluate(item, names), like) for item in value]
-            return Quantity(items) if Quantity in kinds else items
+            return Quantity(list(map(float, items)), dim=like.dim) if Quantity in kinds else items
         value = require_dimension(evaluate(value, names), like)
         if Quantity in kinds:
             return Quantity(value, dtype=float)
@@ -150,9 +157,10 @@ class Frozen(Strict):
     def replace(self, **changes: Any) -> Self:
         """A copy with some values changed, validated again."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
-        return type(self)(**{**given, **changes})
+        return self.from_evaluated({**given, **self.evaluated(changes, {})})
 
 
+_ONE = Quantity(1.0)
 _TRUTH_WORDS = ("true", "false", "yes", "no", "on", "off")
 
 

@@ -51,6 +51,7 @@ _SHOWN = {
         "s": UNITS["s"],
         "Hz": UNITS["Hz"],
         "mV": UNITS["mV"],
+        "mV**-1": 1 / UNITS["mV"],
         "uS/mm**2": UNITS["uS"] / _AREA,
         "nA/mm**2": UNITS["nA"] / _AREA,
         "nF/mm**2": UNITS["nF"] / _AREA,
@@ -85,8 +86,9 @@ def as_text(value: Any) -> str:
 
 def require_dimension(value: Any, like: Any) -> Any:
     """Return `value` if it is finite and has the dimension of `like`; zero needs no unit."""
+    like = np.ravel(like)[0] if np.size(like) else Quantity(1.0, dim=get_dimensions(like))
     if not isinstance(value, int | float | np.number | np.ndarray):
-        raise InputError(f"expected a number, such as {as_text(np.ravel(like)[0])}")
+        raise InputError(f"expected a number, such as {as_text(like)}")
     if not np.all(np.isfinite(np.asarray(value))):
         raise InputError(f"must be a finite number, but is {value}")
     wanted, given = get_dimensions(like), get_dimensions(value)
@@ -98,4 +100,4 @@ def require_dimension(value: Any, like: Any) -> Any:
     if wanted is DIMENSIONLESS:
         raise InputError(f"must be a plain number, but is {first}. Remove the unit.")
     problem = "has no unit" if given is DIMENSIONLESS else "has the wrong unit"
-    raise InputError(f"{first} {problem}. Give it one, as in {as_text(np.ravel(like)[0])}.")
+    raise InputError(f"{first} {problem}. Give it one, as in {as_text(like)}.")

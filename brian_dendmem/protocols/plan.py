@@ -1,5 +1,6 @@
 """A protocol with its arithmetic done: what each run must do, and what it must keep."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -21,7 +22,7 @@ from brian_dendmem.protocols.timeline import Slot, unroll, used_by, whole_steps
 T = TypeVar("T")
 
 _DIMENSIONS = ("trial", "time", "epoch", "epoch_name", "epoch_start", "epoch_end", "dt")
-_CHECKS = 20_000  # epochs tried before a run; the rest are checked as they come
+_CHECKS = 5000  # epochs tried before a run; the rest are checked as they come
 
 
 class Settings(NamedTuple):
@@ -38,14 +39,18 @@ class Plan:
 
     def __init__(self, description: Description, seed: int) -> None:
         self.description = description
-        self.model, self._given = description.model
+        self.model, given = description.model
         self.conditions = conditions = Conditions(description, seed)
         self._memo: dict[tuple[Any, ...], Any] = {}
         self._memo_size = 1000
 
         fields = self.model.Parameters.model_fields
         self._swept = [name for name in conditions.axes if name in fields]
-        self._model_names = sorted({*self._swept, *names_in(self._given)} & set(conditions.axes))
+        self._model_names = sorted({*self._swept, *names_in(given)} & set(conditions.axes))
+        self._varying = {k: v for k, v in given.items() if names_in(v) & conditions.axes.keys()}
+        with under("model"):
+            constant = {key: value for key, value in given.items() if key not in self._varying}
+            self._constant = self.model.Parameters.evaluated(constant, {})
         with under("dt"):
             dt = self.model.default_dt if description.dt is None else evaluate(description.dt)
             self.dt_with_unit = require_dimension(dt, 1 * ms)
@@ -53,7 +58,7 @@ class Plan:
                 raise InputError("must be positive, and between a picosecond and days")
             self.dt = dt
 
-        first = conditions.trial_names(range(1))[1][0]
+        self._first = first = conditions.trial_names(range(1))[1][0]
         self._options = description.record.model_extra or {}
         for key in self._options.keys() - self.model.Recording.model_fields.keys():
             known = [*type(description.record).model_fields, *self.model.Recording.model_fields]
@@ -73,7 +78,10 @@ class Plan:
         }
         self.slots = unroll(description.epochs, reserved | first.keys())
         self._templates = {slot.key: slot for slot in self.slots}
-        self._epoch_names = {key: sorted(used_by(s.epoch)) for key, s in self._templates.items()}
+        self._epoch_names = {
+            key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
+            for key, (epoch, _, _) in self._templates.items()
+        }
         self._check_names(reserved)
         stimuli = [slot.epoch.stimulus for slot in self._templates.values()]
         self.drive = self.model.Drive(self.model.Drive.layout_for(stimuli))
@@ -84,10 +92,11 @@ class Plan:
 
         def make() -> Any:
             swept = {name: names[name] for name in self._model_names}
-            values = {**self._given, **{name: names[name] for name in self._swept}}
+            values = {**self._varying, **{name: names[name] for name in self._swept}}
             try:
-                parameters = self.model.Parameters.parse(values, swept)
-                self._check_parameters(parameters)
+                values = self.model.Parameters.evaluated(values, swept)
+                parameters = self.model.Parameters.from_evaluated({**self._constant, **values})
+                parameters.check_step(self.dt_with_unit)
             except InputError as error:
                 section = "sweep" if set(error.key[:1]) & set(self._swept) else "model"
                 raise InputError(error.problem, (section, *error.key)) from None
@@ -116,32 +125,36 @@ class Plan:
 
     def settings(self, slot: Slot, names: Names) -> Settings:
         """One trial's variables in one epoch."""
+        epoch, parameters = slot.epoch, self.parameters(names)
         names = {**names, **slot.repeats} if slot.repeats else names
-        used = [
-            *self._model_names,
-            *(name for name in self._epoch_names[slot.key] if name in names),
-        ]
-        parameters = self.parameters(names)
+        set_names, stimulus_names = (
+            [name for name in part if name in names] for part in self._epoch_names[slot.key]
+        )
 
-        def make() -> Settings:
-            epoch = slot.epoch
+        def variables() -> dict[str, Any]:
             with under(*slot.key):
                 with under("noise"):
                     noise = evaluate(epoch.noise, names)
                 noise = self.model.checked_noise(noise, "noise")
                 with under("set"):
                     now = self._changed(parameters, epoch.set, names)
-                stimuli = []
-                for index, stimulus in enumerate(epoch.stimulus):
-                    with under("stimulus", *[index][: len(epoch.stimulus) - 1]):
-                        stimuli.append(self.drive.Stimulus.parse(stimulus, names))
-                with under("stimulus"):
-                    stimulus = self.drive.values(stimuli, now, self.dt)
-            random = bool(noise != 0) or self.drive.is_random(stimuli)
-            values = {**now.values(), "sigma": noise}
-            return Settings(values, stimulus, self.drive.varies(stimuli), random)
+            return {**self._numbers(now), "sigma": float(noise)}
 
-        return self._once(slot.key, used, names, make)
+        def stimulus() -> tuple[dict[str, Any], bool, bool]:
+            stimuli = []
+            with under(*slot.key, "stimulus"):
+                for index, given in enumerate(epoch.stimulus):
+                    with under(*[index][: len(epoch.stimulus) - 1]):
+                        stimuli.append(self.drive.Stimulus.parse(given, names))
+                values = self.drive.values(stimuli, parameters, self.dt)
+            return values, self.drive.varies(stimuli), self.drive.is_random(stimuli)
+
+        # Epochs that change nothing share one set of values.
+        tag = (slot.key, "set") if epoch.set or epoch.noise else "unchanged"
+        values = self._once(tag, [*self._model_names, *set_names], names, variables)
+        sizes = [getattr(parameters, name) for name in parameters.sizes]
+        inputs, varies, random = self._once((slot.key, *sizes), stimulus_names, names, stimulus)
+        return Settings(values, inputs, varies, random or values["sigma"] != 0)
 
     def steps(self, condition: int) -> NDArray[np.int64]:
         """The length of each epoch in one condition."""
@@ -187,7 +200,12 @@ class Plan:
             )
         probes = self.conditions.probes
         for names in probes([*self._model_names, *self._record_names]):
-            if self._outputs(names) != self.outputs:
+            parameters = self.parameters(names)
+            same = [
+                getattr(parameters, n) == getattr(self.first_parameters, n)
+                for n in parameters.sizes
+            ]
+            if (self._record_names or not all(same)) and self._outputs(names) != self.outputs:
                 raise InputError(
                     "has a different shape in each condition. Record only quantities whose size "
                     "is not swept, or run each size on its own.",
@@ -196,13 +214,12 @@ class Plan:
         ends = list(probes(self._model_names))
         for names in (ends[0], ends[-1]):
             self.tables(names)
-        budget = _CHECKS
-        others = self.slots[:: -max(1, len(self.slots) // 2000)]
-        for slot in [*self._templates.values(), *others]:
-            for names in probes([*self._model_names, *self._epoch_names[slot.key]]):
-                self.settings(slot, names)
-                if (budget := budget - 1) < 0:
-                    break
+        others = self.slots[:: -max(1, len(self.slots) // 500)]
+        slots = [*self._templates.values(), *others]
+        for slot in slots:
+            used = used_by(slot.epoch) | set(self._model_names if slot.epoch.set else ())
+            for names in itertools.islice(probes(used), max(4, _CHECKS // len(slots))):
+                self.settings(slot, {**self._first, **names})
 
     def _once(
         self, tag: Any, used: Iterable[str], names: Names, make: Callable[[], T], keep: bool = True
@@ -230,11 +247,14 @@ class Plan:
         with under("record"):
             return outputs_of(self.description.record, recording, parameters, equations)
 
-    def _check_parameters(self, parameters: Any) -> None:
-        parameters.check_step(self.dt_with_unit)
-        for name, value in parameters.values().items():
-            if np.size(value) not in (1, parameters.neurons):
-                raise InputError("must be one value. To try several, sweep it.", (name,))
+    def _numbers(self, parameters: Any) -> dict[str, Any]:
+        """The variables that the parameters decide, in SI."""
+        numbers = {name: np.asarray(value, float) for name, value in parameters.values().items()}
+        for name, value in numbers.items():
+            if value.size not in (1, parameters.neurons):
+                problem = "must be one value. To try several, sweep it."
+                raise InputError(problem, ("model", name))
+        return {name: value if value.ndim else float(value) for name, value in numbers.items()}
 
     def _changed(self, parameters: Any, changes: dict[str, Any], names: Names) -> Any:
         if not changes:
@@ -244,11 +264,13 @@ class Plan:
                 "cannot change during a run. Put it under model, or sweep it.", (name,)
             )
         changed = parameters.replace(**parameters.evaluated(changes, names))
-        self._check_parameters(changed)
+        changed.check_step(self.dt_with_unit)
         return changed
 
     def _check_names(self, reserved: set[str]) -> None:
-        used = {*self._model_names, *self._record_names}.union(*self._epoch_names.values())
+        used = {*self._model_names, *self._record_names}.union(
+            *(used_by(slot.epoch) for slot in self._templates.values())
+        )
         for section, names in (("sweep", self.conditions.axes), ("draw", self.conditions.draws)):
             for name in names:
                 if name in reserved:

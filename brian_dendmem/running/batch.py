@@ -1,10 +1,12 @@
 """Takes one batch of trials through a protocol's epochs, on any engine and for any model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from brian_dendmem import limits
 from brian_dendmem.codegen.bump import wrapped
 from brian_dendmem.errors import InputError, SimulationError
 from brian_dendmem.parameters.units import as_text
@@ -46,7 +48,10 @@ class Batch:
         self.names, self.out, self.tick = names, out, tick
         self.count = len(names)
         # Spare places repeat the last trial, so that they hold valid numbers.
-        self.places = self.count if self.manifest.tile else self.manifest.batch
+        self.places = self.manifest.batch
+        if self.manifest.tile:  # a whole vector of trials takes as long as three single ones
+            spare = -self.count % plan.model.lanes
+            self.places = min(self.count + spare * (spare < plan.model.lanes - 2), self.places)
         self.keys = np.pad(keys, (0, self.places - self.count), mode="edge")
         self.outputs = {
             kind: [output for output in plan.outputs if output.kind == kind]
@@ -59,7 +64,7 @@ class Batch:
                 self.slice_steps, max(1, _SLICE_BYTES // sample_bytes) * plan.every
             )
         self.events: dict[str, list[np.ndarray]] = {o.name: [] for o in self.outputs["events"]}
-        self.sent: dict[str, Any] = {}
+        self.sent: list[dict[str, Any]] = []
 
     def run(self, steps: np.ndarray) -> dict[str, list[np.ndarray]]:
         """Fill the arrays, given each epoch's length. Returns each trial's event times."""
@@ -68,7 +73,9 @@ class Batch:
         self._start()
         now = 0
         for index, (slot, length) in enumerate(zip(plan.slots, steps.tolist(), strict=True)):
-            settings = self._each(lambda names, slot=slot: plan.settings(slot, names))
+            settings = self._each(
+                partial(plan.settings, slot), lambda s: (id(s.parameters), id(s.stimulus))
+            )
             self._enter(settings, now, length)
             if index == 0:
                 self._sample_now(0, self.outputs["samples"], 0)
@@ -85,31 +92,30 @@ class Batch:
             self._sample_now(now, self.outputs["samples"], plan.samples - 1)
         return {name: self._times(logs) for name, logs in self.events.items()}
 
-    def _each(self, make: Callable[..., Any]) -> list[Any]:
+    def _each(self, make: Callable[..., Any], identity: Callable[[Any], Any] = id) -> list[Any]:
         """One value per trial, or a single one if all trials have the same."""
         made = {
             id(names): make(names) for names in {id(each): each for each in self.names}.values()
         }
         values = [made[id(names)] for names in self.names]
-        return values[:1] if all(value is values[0] for value in values) else values
+        return values[:1] if len(set(map(identity, made.values()))) == 1 else values
 
-    def _send(self, rows: Sequence[Mapping[str, Any]], only_changes: bool = False) -> None:
+    def _send(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Set the variables that exist, from one mapping per trial or one for all."""
+        if all(row is rows[0] for row in rows):
+            rows = rows[:1]
         for key in rows[0]:
             name = key if "." in key else f"model.{key}"
             if not (info := self.manifest.arrays.get(name)):
                 continue
             values = [row[key] for row in rows]
-            if all(value is values[0] for value in values):
-                values = values[:1]
-            if only_changes:
-                before, self.sent[name] = self.sent.get(name, ()), values
-                if len(before) == len(values) and all(map(_same, before, values)):
-                    continue
             table = np.empty((self.places, info.width), info.dtype)
-            for place, value in enumerate(values[:-1]):
-                table[place] = value
-            table[len(values) - 1 :] = values[-1]
+            if all(type(value) is float for value in values):
+                table[: len(values)] = np.array(values)[:, None]
+            else:
+                for place, value in enumerate(values):
+                    table[place] = value
+            table[len(values) :] = table[len(values) - 1]
             self.engine.set(name, table)
 
     def _start(self) -> None:
@@ -144,7 +150,10 @@ class Batch:
                     log + np.array([trial, 0]) for log in logs for trial in range(self.places)
                 ]
             self.active = self.places
-        self._send([each.parameters for each in settings], only_changes=True)
+        parameters = [each.parameters for each in settings]
+        if list(map(id, parameters)) != list(map(id, self.sent)):
+            self._send(_changes(parameters, self.sent))
+            self.sent = parameters
         self._send([each.stimulus for each in settings])
         self.engine.set("model._epoch_start", now)
         self.engine.set("model._epoch_steps", length)
@@ -156,7 +165,9 @@ class Batch:
     def _dynamics(self, start: int, varies: bool) -> list[Call]:
         calls = []
         for index, info in enumerate(self.manifest.objects):
-            if info.role == "model" or (info.role == "drive" and varies):
+            if info.role == "once":
+                calls.append(Call(index, start, limits.STEPS + 1))
+            elif info.role == "model" or (info.role == "drive" and varies):
                 period = round(info.dt / self.plan.dt) if info.dt else 1
                 if info.dt and abs(period * self.plan.dt - info.dt) > 1e-9 * info.dt:
                     raise InputError("must divide the step of each of the model's objects", ("dt",))
@@ -254,5 +265,16 @@ def _roles(outputs: list[Output], kind: str, first: int, period: int) -> dict[st
     return dict.fromkeys(roles, (first, period))
 
 
-def _same(a: Any, b: Any) -> bool:
-    return a is b or (isinstance(a, float) and isinstance(b, float) and a == b)
+def _changes(now: list[dict[str, Any]], before: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """`now` without the values that stay as they were. A list of one stands for all trials."""
+    if not before:
+        return now
+    count = max(len(now), len(before))
+    pairs = list(zip(now * (count // len(now)), before * (count // len(before)), strict=True))
+    keys = [
+        key
+        for key in now[0]
+        if any(type(a[key]) is not float or a[key] != b[key] for a, b in pairs)
+    ]
+    trimmed = {id(row): {key: row[key] for key in keys} for row in now}
+    return [trimmed[id(row)] for row in now]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from brian2 import CodeRunner, Network, prefs, second
+from brian2.codegen.translation import get_identifiers_recursively
 from brian2.core.variables import ArrayVariable, DynamicArrayVariable
 
 from brian_dendmem.codegen.trials import TrialCode
@@ -40,7 +41,7 @@ class ArrayInfo(NamedTuple):
 class ObjectInfo(NamedTuple):
     """One code object of an engine."""
 
-    role: str  # model, drive, or an observer's: "<source>", "<source>.samples", "<source>.means"
+    role: str  # model, drive or once; or an observer's: SOURCE, SOURCE.samples or SOURCE.means
     dt: float  # of its own clock, in seconds; 0 if it shares the model's
 
 
@@ -90,6 +91,9 @@ def assemble(recipe: Recipe) -> Assembly:
             if isinstance(variable, ArrayVariable) and variable.owner.name == name:
                 arrays[f"{name}.{key}"] = variable
     tiled = all(getattr(runner, "follows_tiles", False) for runner in objects)
+    for runner in objects:
+        if tiled and getattr(runner, "derives_from_parameters", False):
+            roles[runner] = "once"
     manifest = Manifest(
         {
             name: _info(*entry, recipe.batch)
@@ -126,14 +130,15 @@ def _runners(owner: Any) -> list[CodeRunner]:
 
 
 def _check_repeatable(runner: CodeRunner) -> None:
-    for name in sorted(_UNREPEATABLE & runner.codeobj.variables.keys()):
-        from_template = name == "N" or (name == "trial" and "r_total" in runner.codeobj.variables)
-        if not from_template:
-            raise InputError(
-                f"its code uses '{name}', so a trial would depend on its batch. Use z for noise "
-                "and theta for a neuron's place.",
-                ("model",),
-            )
+    code = runner.abstract_code
+    blocks = list(code.values()) if isinstance(code, dict) else [code]
+    used = get_identifiers_recursively(blocks, runner.group.variables)
+    for name in sorted(_UNREPEATABLE & used):
+        raise InputError(
+            f"its code uses '{name}', so a trial would depend on its batch. Use z for noise, "
+            "and theta for a neuron's place.",
+            ("model",),
+        )
 
 
 def _info(index: int, variable: ArrayVariable, batch: int) -> ArrayInfo:

@@ -3,7 +3,7 @@
 import secrets
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,7 +17,8 @@ from brian_dendmem.protocols.overrides import overridden
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.presets import choose_model
 from brian_dendmem.protocols.yaml_io import Places, read_file, read_mapping, to_text
-from brian_dendmem.running import cache
+from brian_dendmem.result_files import open_result
+from brian_dendmem.running import cache, results, stores
 from brian_dendmem.running.executors import execute
 from brian_dendmem.running.job import BACKENDS, Job
 from brian_dendmem.running.toolchain import NO_COMPILER, compiler_identity
@@ -64,8 +65,6 @@ class Protocol(Description):
         cls, result: "PathLike | xr.Dataset", changes: Mapping[str, Any] | None = None
     ) -> Self:
         """The protocol that made a result, with its seed."""
-        from brian_dendmem.result_files import open_result
-
         if isinstance(result, str | Path):
             with open_result(result) as opened:
                 text, source = opened.attrs["protocol"], str(result)
@@ -169,36 +168,47 @@ class Protocol(Description):
         batch
             Trials side by side in one process. It changes the speed, never the numbers.
         """
+        how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
+        if output is None:
+            return self._simulate(None, backend, batch, **how)
+        self.write(output, backend=backend, overwrite=overwrite, batch=batch, **how)
+        return open_result(Path(output).expanduser())
+
+    def write(
+        self,
+        output: PathLike,
+        *,
+        backend: str | None = None,
+        overwrite: bool = False,
+        batch: int | None = None,
+        **how: Any,
+    ) -> None:
+        """As `run` with an output file, but without opening the result."""
+        output = Path(output).expanduser()
+        output = output.resolve() if output.is_symlink() else output
+        with stores.workspace(output, overwrite) as folder:
+            self._simulate((output, folder), backend, batch, **how)
+
+    def _simulate(
+        self, paths: tuple[Path, Path] | None, backend: str | None, batch: int | None, **how: Any
+    ) -> Any:
         if batch is not None and (batch != int(batch) or batch < 1):
             raise InputError("must be a whole number, at least 1", ("batch",))
-        backend = _chosen(backend, local=scheduler is None)
-        from brian_dendmem.running import results, stores
-
-        with ExitStack() as stack:
-            seed = secrets.randbits(32) if self.seed is None else self.seed
-            store: stores.MemoryStore | stores.DiskStore
-            if output is None:
-                with _located(self._places):
-                    store = stores.MemoryStore(Plan(self, seed))
+        backend = _chosen(backend, local=how.get("scheduler") is None)
+        seed = secrets.randbits(32) if self.seed is None else self.seed
+        store: stores.MemoryStore | stores.DiskStore
+        with _located(self._places):
+            if paths is None:
+                store = stores.MemoryStore(Plan(self, seed))
             else:
-                output = Path(output).expanduser()
-                output = output.resolve() if output.is_symlink() else output
-                folder = stack.enter_context(stores.workspace(output, overwrite))
-                folder /= self._identity(backend)
+                folder = paths[1] / self._identity(backend)
                 seed = stores.remembered_seed(folder, seed)
-                with _located(self._places):
-                    store = stores.DiskStore(Plan(self, seed), folder, output)
-            with _located(self._places):
-                execute(
-                    Job(store.plan, backend, batch),
-                    store.missing,
-                    store.plan.conditions.runs,
-                    store.keep,
-                    workers=workers,
-                    scheduler=scheduler,
-                    progress=progress,
-                )
-            return store.finish(results.labels(store.plan, self.resolved(seed), backend))
+                store = stores.DiskStore(Plan(self, seed), folder, paths[0])
+            plan = store.plan
+            execute(
+                Job(plan, backend, batch), store.missing, plan.conditions.runs, store.keep, **how
+            )
+        return store.finish(results.labels(plan, self.resolved(seed), backend))
 
     def _identity(self, backend: str) -> str:
         """Equal only for runs whose chunks can be mixed."""
@@ -216,7 +226,7 @@ def _chosen(backend: str | None, local: bool) -> str:
         return backend or "cpp"
     if backend is not None:
         raise InputError(f"{NO_COMPILER} The numpy backend needs none.", ("backend",))
-    warnings.warn(f"Running on numpy, which is much slower: {NO_COMPILER}", stacklevel=3)
+    warnings.warn(f"Running on numpy, which is much slower: {NO_COMPILER}", stacklevel=4)
     return "numpy"
 
 

@@ -5,13 +5,12 @@ import os
 import platform
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import brian2
 import h5netcdf
 import h5py
 import numpy as np
-import xarray as xr
 from brian2.units.fundamentalunits import get_dimensions
 
 from brian_dendmem import __version__
@@ -23,31 +22,35 @@ from brian_dendmem.running.executors import Chunk
 Variables = dict[str, tuple[tuple[str, ...], tuple[int, ...], str]]  # dims, shape, units
 
 
+class Labels(NamedTuple):
+    """A result without its variables, as the arguments of an xarray Dataset."""
+
+    coords: dict[str, tuple[Any, Any, dict[str, str]]]
+    attrs: dict[str, Any]
+
+
 def _shown(dim: str, values: Any, dimension: Any) -> tuple[str, Any, dict[str, str]]:
     unit, scale = shown_unit(dimension)
     numbers = np.asarray(values, dtype=float)
     return dim, numbers if scale == 1 else [tidy(x / scale) for x in numbers], {"units": unit}
 
 
-def labels(plan: Plan, protocol: str, backend: str) -> xr.Dataset:
-    """A result without its variables."""
+def labels(plan: Plan, protocol: str, backend: str) -> Labels:
+    """The coordinates and attributes of a result."""
     conditions = plan.conditions
     coords: dict[str, Any] = {
         name: _shown(name, values, get_dimensions(values))
         for name, values in conditions.axes.items()
     }
-    coords["trial"] = np.arange(conditions.trials)
+    coords["trial"] = ("trial", np.arange(conditions.trials), {})
     used = {dim for output in plan.outputs for dim in output.dims}
     if "time" in used:
         steps = np.minimum(np.arange(plan.samples) * plan.every, plan.total_steps)
         coords["time"] = ("time", np.round(steps * plan.dt, 12), {"units": "s"})
     coords.update({name: label for name, label in plan.coordinates.items() if label[0] in used})
 
-    coords["epoch"] = np.arange(len(plan.slots))
-    coords["epoch_name"] = (
-        "epoch",
-        np.array([slot.epoch.name for slot in plan.slots], dtype=object),
-    )
+    coords["epoch"] = ("epoch", np.arange(len(plan.slots)), {})
+    coords["epoch_name"] = ("epoch", [slot.epoch.name for slot in plan.slots], {})
     timed = [
         name
         for name, size in zip(conditions.axes, plan.epoch_steps.shape, strict=False)
@@ -74,7 +77,7 @@ def labels(plan: Plan, protocol: str, backend: str) -> xr.Dataset:
         "numpy_version": np.__version__,
         "python_version": platform.python_version(),
     }
-    return xr.Dataset(coords=coords, attrs=attributes)
+    return Labels(coords, attributes)
 
 
 def variables(plan: Plan, events: dict[str, int]) -> Variables:
@@ -99,12 +102,20 @@ def padded(rows: np.ndarray, shape: tuple[int, ...], leading: int) -> np.ndarray
 
 
 def write_file(
-    path: Path, skeleton: xr.Dataset, layout: Variables, chunks: Iterable[tuple[range, Chunk]]
+    path: Path, skeleton: Labels, layout: Variables, chunks: Iterable[tuple[range, Chunk]]
 ) -> None:
     """Write a result chunk by chunk, holding one at a time."""
     # HDF5 lays the file out, and plain writes fill it: they fail cleanly on a full disk.
-    skeleton.to_netcdf(path, engine="h5netcdf")
-    with h5netcdf.File(path, "a") as file:
+    with h5netcdf.File(path, "w") as file:
+        file.attrs.update(skeleton.attrs)
+        along = {name for name, (dims, _, _) in skeleton.coords.items() if dims == name}
+        file.attrs["coordinates"] = " ".join(name for name in skeleton.coords if name not in along)
+        file.dimensions = {name: len(skeleton.coords[name][1]) for name in sorted(along)}
+        for name, (dims, values, attributes) in skeleton.coords.items():
+            array = np.asarray(values)
+            dtype = h5py.string_dtype() if array.dtype.kind == "U" else array.dtype
+            own = (dims,) if isinstance(dims, str) else dims
+            file.create_variable(name, own, dtype, array.astype(dtype)).attrs.update(attributes)
         for name, (dims, shape, units) in layout.items():
             for dim, size in zip(dims, shape, strict=True):
                 if dim not in file.dimensions:

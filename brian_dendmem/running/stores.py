@@ -10,16 +10,18 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 from filelock import FileLock, Timeout
 
 from brian_dendmem.errors import InputError, SimulationError
 from brian_dendmem.protocols.plan import Plan
-from brian_dendmem.result_files import open_result
 from brian_dendmem.running import results
 from brian_dendmem.running.executors import Chunk
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 def result_bytes(plan: Plan) -> int:
@@ -55,8 +57,10 @@ class MemoryStore:
             else:
                 self._fill(name, runs, rows)
 
-    def finish(self, skeleton: xr.Dataset) -> xr.Dataset:
+    def finish(self, skeleton: results.Labels) -> "xr.Dataset":
         """The whole result."""
+        import xarray as xr
+
         longest = {
             name: max(rows.shape[1] for _, rows in parts) for name, parts in self.events.items()
         }
@@ -65,7 +69,7 @@ class MemoryStore:
             self.arrays[name] = np.empty(layout[name][1])
             for runs, rows in parts:
                 self._fill(name, runs, rows)
-        return skeleton.assign(
+        return xr.Dataset(coords=skeleton.coords, attrs=skeleton.attrs).assign(
             {
                 name: (dims, self.arrays[name], {"units": units})
                 for name, (dims, _, units) in layout.items()
@@ -154,14 +158,13 @@ class DiskStore:
             temporary.write_bytes(buffer.getbuffer())
         self._note(runs, chunk)
 
-    def finish(self, skeleton: xr.Dataset) -> xr.Dataset:
-        """Put the whole result in its place, and open it."""
+    def finish(self, skeleton: results.Labels) -> None:
+        """Put the whole result in its place."""
         layout = results.variables(self.plan, self.longest)
         with self._writing(self.output) as temporary:
             chunks = ((runs, _read(self._path(runs))) for runs in self.done)
             results.write_file(temporary, skeleton, layout, chunks)
         shutil.rmtree(self.folder)
-        return open_result(self.output)
 
     def _path(self, runs: range) -> Path:
         return self.folder / f"{runs.start}-{runs.stop}.npz"

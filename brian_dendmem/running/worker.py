@@ -57,6 +57,7 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever else prints must not reach the runner as a reply
     sys.path[:] = pickle.load(sys.stdin.buffer)
+    sys.modules["pylab"] = None  # type: ignore[assignment]  # Brian2 starts faster without
     messages: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(messages,), daemon=True).start()
     _work(messages, replies)

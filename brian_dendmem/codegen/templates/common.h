@@ -20,6 +20,7 @@
 #define DENDMEM_INLINE static inline __attribute__((always_inline))
 #define DENDMEM_UNROLL _Pragma("GCC unroll 20")
 #define DENDMEM_INDEPENDENT _Pragma("GCC ivdep")
+#define DENDMEM_FORGET asm volatile("" ::: "memory");  // keeps loads from moving out of a loop
 #define DENDMEM_ROLLED _Pragma("GCC unroll 1")  // unrolling first would defeat the vectoriser
 #else
 #define DENDMEM_INLINE static inline
@@ -28,10 +29,16 @@
 #endif
 #ifndef DENDMEM_ROLLED
 #define DENDMEM_ROLLED
+#define DENDMEM_FORGET
 #endif
 
 template <class To, class From> DENDMEM_INLINE To dendmem_bits(From from) {
     To to;
     memcpy(&to, &from, sizeof to);
     return to;
+}
+
+// A choice without Brian2's boolean variables, which would stop a loop from vectorising.
+DENDMEM_INLINE double dendmem_where(double test, double above_zero, double otherwise) {
+    return test > 0 ? above_zero : otherwise;
 }

@@ -39,12 +39,18 @@ DENDMEM_INLINE int dendmem_lowest_bit(uint64_t mask) {
 
 // The summed rate, in an order that is the same for every vector width.
 DENDMEM_INLINE double dendmem_total_rate(const double* v, int n) {
-    double lane[24] = {0}, total = 0;
+    double a[8] = {0}, b[8] = {0}, c[8] = {0}, total = 0;
     int j = 0;
     for (; j + 24 <= n; j += 24)
-        DENDMEM_ROLLED for (int l = 0; l < 24; l++) lane[l] += v[j + l] > 0 ? v[j + l] : 0;
-    if (j)
-        for (int l = 0; l < 8; l++) total += lane[l] + lane[l + 8] + lane[l + 16];
+        DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
+            a[l] += v[j + l] > 0 ? v[j + l] : 0;
+            b[l] += v[j + l + 8] > 0 ? v[j + l + 8] : 0;
+            c[l] += v[j + l + 16] > 0 ? v[j + l + 16] : 0;
+        }
+    if (j) {
+        DENDMEM_ROLLED for (int l = 0; l < 8; l++) a[l] += b[l] + c[l];
+        total = ((a[0] + a[4]) + (a[1] + a[5])) + ((a[2] + a[6]) + (a[3] + a[7]));
+    }
     for (; j < n; j++) total += v[j] > 0 ? v[j] : 0;
     return total;
 }

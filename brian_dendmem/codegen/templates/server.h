@@ -136,3 +136,8 @@ void serve(const std::vector<Array>& arrays, const std::vector<void (*)()>& obje
 #endif
 
 }  // namespace dendmem
+
+#ifdef DENDMEM_SERVER
+// Brian2's arrays then start on a cache line, so that no vector straddles two.
+void* operator new[](size_t bytes) { return aligned_alloc(64, bytes / 64 * 64 + 64); }
+#endif

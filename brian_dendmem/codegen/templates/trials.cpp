@@ -26,10 +26,10 @@
         const size_t _vectorisation_idx = -1;
         {{scalar_code|autoindent}}
         DENDMEM_INDEPENDENT for (int _idx = _first; _idx < _end; _idx++) {
+            {% block each_neuron %}
+            {% endblock %}
             const size_t _vectorisation_idx = _idx;
             {{vector_code|autoindent}}
         }
     }
-    {% block afterwards %}
-    {% endblock %}
 {% endblock %}

@@ -14,17 +14,22 @@ cdef extern from *:
 {% endblock %}
 
 {% block maincode %}
-    cdef size_t _trial, _first, _size = {{trial_size}}
+    cdef size_t _trial, _first, _end, _size = {{trial_size}}
+    {% if by_trial %}
     for _trial in range({{_first_trial}}, {{_end_trial}}):
-        _first = _trial * _size
+        _first, _end = _trial * _size, (_trial + 1) * _size
         {% for name, (array, index) in trial_values.items() %}
         {{name}} = {{get_array_name(array)}}[{{index}}]
         {% endfor %}
+    {% else %}
+    if True:
+        _first, _end = {{_first_trial}} * _size, {{_end_trial}} * _size
+    {% endif %}
         {% block each_trial %}
         {% endblock %}
         _vectorisation_idx = 1
         {{scalar_code|autoindent}}
-        for _idx in range(_first, _first + _size):
+        for _idx in range(_first, _end):
             _vectorisation_idx = _idx
             {{vector_code|autoindent}}
 {% endblock %}

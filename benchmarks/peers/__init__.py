@@ -1,0 +1,1 @@
+"""The same models, written as well as we can for other tools."""

@@ -1,0 +1,138 @@
+"""Fig. 7A,B's noisy delay in JAX, Numba and plain Brian2.
+
+Each keeps only a band of 21 dendrites per neuron, and starts from a given bump, so none pays for
+the first two seconds. Each returns the seconds that it took, less compilation, and the final rates.
+"""
+
+import tempfile
+import time
+
+import numpy as np
+
+N, REACH, SIGMA, STEP = 360, 10, 10.0, 1 / 50
+OFFSETS = np.arange(-REACH, REACH + 1)
+WEIGHTS = 18 / (np.abs(OFFSETS) + 2) ** 2
+
+
+def bump() -> np.ndarray:
+    """The voltages after Fig. 7's cue and settling."""
+    v, up = np.zeros(N), np.zeros((len(OFFSETS), N), bool)
+    cue = 15 * np.exp(-((np.arange(N) - 180) ** 2) / 200)
+    for step in range(2000):
+        r = np.maximum(v, 0)
+        up = WEIGHTS[:, None] * r[(np.arange(N) + OFFSETS[:, None]) % N] > 3
+        v = v + STEP * (-v + up.sum(0) - r.sum() / N + cue * (step < 1000))
+    return v
+
+
+def with_jax(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
+    """A scan in float32, with one trial for each of `gaps`."""
+    import jax
+    import jax.numpy as jnp
+
+    gap = jnp.asarray(gaps, jnp.float32)[:, None]
+
+    def step(state, key):
+        v, up = state
+        r = jnp.maximum(v, 0)
+        padded = jnp.concatenate([r[:, -REACH:], r, r[:, :REACH]], axis=1)
+        drive = [np.float32(w) * padded[:, d : d + N] for d, w in enumerate(WEIGHTS)]
+        # One bit for each dendrite of the band.
+        turn_on = sum((x > 3 + gap).astype(jnp.uint32) << d for d, x in enumerate(drive))
+        stay_on = sum((x > 3 - gap).astype(jnp.uint32) << d for d, x in enumerate(drive))
+        up = (up | turn_on) & stay_on
+        noise = SIGMA * jax.random.normal(key, v.shape, jnp.float32)
+        total = jax.lax.population_count(up).astype(jnp.float32) - r.sum(1, keepdims=True) / N
+        return (v + STEP * (total - v + noise), up), None
+
+    start = bump()
+    was_up = WEIGHTS[:, None] * np.maximum(start, 0)[(np.arange(N) + OFFSETS[:, None]) % N] > 3
+    bits = (was_up << np.arange(len(OFFSETS))[:, None]).sum(0).astype(np.uint32)
+    state = [jnp.tile(each, (len(gaps), 1)) for each in (start.astype(np.float32), bits)]
+    keys = jax.random.split(jax.random.key(0), steps)
+    scan = jax.jit(lambda state, keys: jax.lax.scan(step, tuple(state), keys)[0][0])
+    compiled = scan.lower(state, keys).compile()
+    begun = time.perf_counter()
+    v = np.asarray(compiled(state, keys))
+    return time.perf_counter() - begun, np.maximum(v, 0)
+
+
+def with_numba(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
+    """Vectorised float32 loops over one trial at a time, with NumPy's ziggurat noise."""
+    import numba
+
+    @numba.njit(fastmath=True, error_model="numpy")
+    def diagonal(r, threshold, count, rise, fall):
+        # A dendrite's state is the threshold that it now faces.
+        for j in range(N):
+            on = r[j] > threshold[j]
+            threshold[j] = fall if on else rise
+            count[j] += np.float32(1) if on else np.float32(0)
+
+    @numba.njit(fastmath=True, error_model="numpy")
+    def simulate(start, gaps, steps, rng):
+        out, r = np.empty((len(gaps), N)), np.zeros(N + 2 * REACH, np.float32)
+        count, inner = np.empty(N, np.float32), r[REACH : REACH + N]
+        for trial, gap in enumerate(gaps):
+            v = start.astype(np.float32)
+            rise = ((3 + gap) / WEIGHTS).astype(np.float32)
+            fall = ((3 - gap) / WEIGHTS).astype(np.float32)
+            threshold = (np.ones((1, N)) * (3 / WEIGHTS).reshape(-1, 1)).astype(np.float32)
+            for _ in range(steps):
+                total = np.float32(0)
+                for j in range(N):
+                    inner[j] = max(v[j], np.float32(0))
+                    total += inner[j]
+                for j in range(REACH):
+                    r[j], r[N + REACH + j] = r[N + j], r[REACH + j]
+                for j in range(N):
+                    count[j] = np.float32(SIGMA) * rng.standard_normal(dtype=np.float32)
+                for d in range(2 * REACH + 1):
+                    diagonal(r[d : d + N], threshold[d], count, rise[d], fall[d])
+                total /= np.float32(N)
+                for j in range(N):
+                    v[j] += np.float32(STEP) * (count[j] - v[j] - total)
+            out[trial] = np.maximum(v, 0)
+        return out
+
+    start, rng = bump(), np.random.Generator(np.random.SFC64(0))
+    simulate(start, gaps[:1], 1, rng)
+    begun = time.perf_counter()
+    rates = simulate(start, gaps, steps, rng)
+    return time.perf_counter() - begun, rates
+
+
+def with_brian2(
+    gaps: np.ndarray, steps: int, device: str = "cpp_standalone"
+) -> tuple[float, np.ndarray]:
+    """Summed Synapses, as a Brian2 user would write it. Call it in a process of its own."""
+    import brian2 as b
+
+    b.set_device(device, build_on_run=False)
+    b.defaultclock.dt = b.ms
+    trials, start = len(gaps), bump()
+    pool = b.NeuronGroup(trials, "total : 1")
+    ring = b.NeuronGroup(
+        trials * N,
+        f"""dv/dt = (-v + n_up - total/{N} + {SIGMA}*sqrt(ms)*xi) / (50*ms) : 1
+        r = clip(v, 0, inf) : 1
+        n_up : 1
+        gap : 1 (constant)
+        total : 1 (linked)""",
+        method="euler",
+    )
+    trial, neuron = np.divmod(np.arange(trials * N), N)
+    ring.total = b.linked_var(pool, "total", index=trial)
+    ring.v, ring.gap = start[neuron], gaps[trial]
+    inhibition = b.Synapses(ring, pool, "total_post = r_pre : 1 (summed)")
+    inhibition.connect(i=np.arange(trials * N), j=trial)
+    band = b.Synapses(ring, ring, "w : 1 (constant)\nup : 1\nn_up_post = up : 1 (summed)")
+    source = (neuron[:, None] + OFFSETS) % N
+    band.connect(i=(trial[:, None] * N + source).ravel(), j=np.repeat(np.arange(trials * N), 21))
+    band.w = np.tile(WEIGHTS, trials * N)
+    band.up = (WEIGHTS * start[source] > 3).ravel()
+    band.run_regularly("up = int(w*r_pre > 3 + gap_pre*(1 - 2*up))")
+    b.Network(pool, ring, inhibition, band).run(steps * b.ms, namespace={})
+    with tempfile.TemporaryDirectory() as folder:
+        b.device.build(directory=folder)
+        return b.device._last_run_time, np.maximum(ring.v[:], 0).reshape(trials, N)

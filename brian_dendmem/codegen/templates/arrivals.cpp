@@ -1,0 +1,5 @@
+{% extends 'trials.cpp' %}
+
+{% block each_neuron %}
+            if (!({{get_array_name(next)}}[_idx] < {{t_in_timesteps}} - {{_epoch_start}})) continue;
+{% endblock %}

@@ -1,0 +1,1 @@
+"""Experiments built on the runner: hysteresis, simulated bands and tuning."""

@@ -1,0 +1,75 @@
+"""A membrane mechanism: one fragment of equations, the same in every compartment that has it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+from brian2 import Equations, Quantity, amp, meter
+from brian2.core.namespace import DEFAULT_UNITS
+from brian2.parsing.sympytools import str_to_sympy
+
+from brian_dendmem.errors import InputError
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """Equations in the compartment's voltage ``V``.
+
+    Each variable that they define gets the compartment's suffix: ``I_Kir`` becomes ``I_Kir_3`` in
+    dendrite 3. Other names are the cell's parameters.
+
+    Parameters
+    ----------
+    current
+        The variable that is the outward current, in amp/meter**2.
+    gates
+        Variables that an arriving spike raises by ``jump * (1 - gate)``, as in Eq. 4.
+    """
+
+    equations: str
+    current: str
+    gates: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in {self.current, *self.gates} - Equations(self.equations).names:
+            raise InputError(f"the mechanism's equations do not define {name}. Add a line for it.")
+
+    def placed(self, voltage: str, suffix: str) -> Equations:
+        """The equations for one compartment."""
+        equations = Equations(self.equations)
+        return equations.substitute(V=voltage, **{name: f"{name}_{suffix}" for name in equations})
+
+    def curve(self, V: Any, values: Mapping[str, Any]) -> Quantity:
+        """The current at the voltages `V`, without a simulation.
+
+        `values` gives the parameters and the gates; an input that it lacks is zero. The
+        mechanism's other variables are at their steady state.
+        """
+        names, function = _steady_current(self)
+        known = {**DEFAULT_UNITS, **dict.fromkeys(Equations(self.equations), 0), **values, "V": V}
+        for name in set(names) - known.keys():
+            raise InputError(f"{self.current} needs a value for {name}. Pass one.")
+        current = function(*(np.asarray(known[name], dtype=float) for name in names))
+        return (current + np.zeros(np.shape(V))) * amp / meter**2
+
+
+@cache
+def _steady_current(mechanism: Mechanism) -> tuple[list[str], Any]:
+    equations = Equations(mechanism.equations)
+    written = equations.get_substituted_expressions(include_subexpressions=True)
+    expressions = {name: str_to_sympy(str(expression)) for name, expression in written}
+    current = expressions.get(mechanism.current, str_to_sympy(mechanism.current))
+    free = sorted(equations.diff_eq_names - set(mechanism.gates))
+    if free:
+        unknowns = [str_to_sympy(name) for name in free]
+        rests = sympy.solve(
+            [expressions[name] for name in free], unknowns, dict=True, simplify=False
+        )
+        if len(rests) != 1:
+            raise InputError(f"{', '.join(free)} must have one steady state at each voltage")
+        current = current.subs(rests[0])
+    symbols = sorted(current.free_symbols, key=str)
+    return list(map(str, symbols)), sympy.lambdify(symbols, current, "numpy")

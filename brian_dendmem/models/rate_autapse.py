@@ -1,0 +1,54 @@
+"""One rate neuron that excites itself through many bistable dendrites."""
+
+from typing import Any
+
+from brian_dendmem.models.plugs import Readout, Recording
+from brian_dendmem.models.rate import RateDrive, RateModel
+from brian_dendmem.parameters.rate import RateAutapseParameters
+
+# Eq. 8, with the rate rectified. rate.py has the dendrites (Eq. 5) and the inputs.
+SOMA = """
+dv/dt = (-v + feedback + I_stim + I_ext + I_extra + I_noise) / tau : 1
+r = clip(v, 0, inf) : 1
+feedback = beta*n_up : 1
+"""
+
+
+class RateAutapseRecording(Recording):
+    """The rate autapse's quantities."""
+
+    defaults = ("rate",)
+    hysteresis = ("rate", "n_up")
+
+    def readouts(self, parameters: Any) -> dict[str, Readout]:
+        variables = {"rate": "r", "n_up": "n_up", "feedback": "feedback"}
+        return {name: Readout((variable,)) for name, variable in variables.items()}
+
+
+class RateAutapse(RateModel):
+    """Rate neurons, each connected to its own bistable dendrites and to nothing else.
+
+    Parameters
+    ----------
+    n_dendrites : int
+        Dendrites of each neuron, at x = 0, 1, ...; 360.
+    tau : Quantity
+        The soma's time constant; 50 ms.
+    beta : float
+        What an up dendrite adds to the rate; 1.
+    T_up, T_down : float
+        The dendrites' thresholds; 9 and 2.
+    weights
+        A profile from `brian_dendmem.weights` or its mapping, or a function of x; 4 / (x + 1).
+    trials, seed, sigma, extra, dt, clock, method, namespace, name, order
+        See `Model`. Each trial is one neuron. The step is 1 ms.
+    """
+
+    preset = "rate-autapse"
+    soma = SOMA
+    Parameters = RateAutapseParameters
+    Drive = RateDrive
+    Recording = RateAutapseRecording
+    batch_neurons = 1024
+    tile_neurons = 64
+    step_seconds = 1e-8

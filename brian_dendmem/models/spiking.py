@@ -1,0 +1,198 @@
+"""An integrate-and-fire soma with dendrites that NMDA and Kir channels make bistable."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+from brian2 import Equations, ms, volt
+from brian2.utils.stringtools import get_identifiers
+
+from brian_dendmem.codegen.cell_step import CellStep, follow_tiles
+from brian_dendmem.errors import InputError
+from brian_dendmem.models.base import Model
+from brian_dendmem.models.mechanism import Mechanism
+from brian_dendmem.models.spiking_plugs import SpikingDrive, SpikingRecording
+from brian_dendmem.parameters.spiking import CURRENT, SpikingParameters
+
+# Eqs. 1 and 2: in each compartment, C dV/dt = -(the sum of its mechanisms' currents) + I_inj.
+
+LEAK = Mechanism("I_L = g_L * (V - E_L) : amp/meter**2", "I_L")
+
+# The soma (Eq. 1). v_difference is the sum over dendrites of v_soma - v_dend.
+FROM_DENDRITES = Mechanism("I_d = g_ds * v_difference : amp/meter**2", "I_d")
+TONIC = Mechanism("I_tonic = I_ton - sigma * sqrt(ms/dt) * z : amp/meter**2", "I_tonic")
+STIMULUS = Mechanism(
+    """
+    I_stim = g_stim * s_stim * (V - E_AMPA) : amp/meter**2
+    ds_stim/dt = -s_stim / tau_AMPA : 1
+    """,
+    "I_stim",
+    gates=("s_stim",),
+)
+
+# A dendrite (Eqs. 3 and 4).
+KIR = Mechanism(
+    "I_Kir = Kir_scale * g_Kir * (V - E_Kir) / (1 + exp(k_Kir * (V - V_Kir))) : amp/meter**2",
+    "I_Kir",
+)
+FROM_SOMA = Mechanism("I_s = eta * g_ds * (V - v_soma) : amp/meter**2", "I_s")
+AMPA = Mechanism(
+    """
+    I_AMPA = g_AMPA * s_AMPA * (V - E_AMPA) : amp/meter**2
+    ds_AMPA/dt = -s_AMPA / tau_AMPA : 1
+    """,
+    "I_AMPA",
+    gates=("s_AMPA",),
+)
+NMDA = Mechanism(
+    """
+    I_NMDA = NMDA_scale * g_NMDA * s_NMDA * (V - E_NMDA) / (1 + Mg * exp(-k_Mg * V)) : amp/meter**2
+    ds_NMDA/dt = -s_NMDA / tau_NMDA : 1
+    g_NMDA : siemens/meter**2
+    """,
+    "I_NMDA",
+    gates=("s_NMDA",),
+)
+
+# A spike holds the soma at V_spike for t_spike, and then leaves it at V_reset.
+THRESHOLD = "v_soma > V_th and spike_steps == 0"
+ON_SPIKE = """
+v_soma = V_spike
+spike_steps = floor(t_spike/dt + 0.5)
+spike_count += 1
+interval = t - last_spike
+last_spike = t
+"""
+SPIKING = """
+spike_steps : 1        # left of the present spike
+spike_count : 1
+last_spike : second
+interval : second      # between the last two spikes
+firing_rate = 1 / clip(t - last_spike, interval, inf*second) : Hz
+sigma : amp/meter**2   # the SD of the somatic noise at a step of 1 ms
+z : 1                  # standard normal, drawn anew each step while sigma > 0
+"""
+
+
+class SpikingAutapse(Model):
+    """Spiking cells, each with conductance-based dendrites and, by default, a synapse onto them.
+
+    The voltages are ``v_soma`` and ``v_dend_1``, ``v_dend_2``, ... The variables ``I_inj_soma``,
+    ``I_inj_1``, ... inject current. To add or replace a channel, subclass it and change
+    `dendrite` or `soma`.
+
+    Parameters
+    ----------
+    N : int
+        Cells, which are independent until Synapses join them. ``trials`` means the same.
+    seed, sigma, extra, dt, clock, namespace, name, order
+        See `Model`. The step is 0.01 ms. Variables that only decay do so exactly, and the others
+        take Euler steps.
+    **parameters
+        The fields of `SpikingParameters`.
+    """
+
+    preset = "spiking-autapse"
+    soma: ClassVar[dict[str, Mechanism]] = {
+        "leak": LEAK,
+        "coupling": FROM_DENDRITES,
+        "stimulus": STIMULUS,
+        "tonic": TONIC,
+    }
+    dendrite: ClassVar[dict[str, Mechanism]] = {
+        "leak": LEAK,
+        "Kir": KIR,
+        "coupling": FROM_SOMA,
+        "AMPA": AMPA,
+        "NMDA": NMDA,
+    }
+    Parameters = SpikingParameters
+    Drive = SpikingDrive
+    Recording = SpikingRecording
+    Step = CellStep
+    default_dt = 0.01 * ms
+    noise_like = 1 * CURRENT
+    shared_parameters = False
+    bounds: ClassVar[dict[Any, float]] = {volt.dim: 1.0}
+    batch_neurons = 256
+    tile_neurons = 32
+    lanes = 16
+    step_seconds = 1e-8
+
+    def __init__(self, N: int = 1, **options: Any) -> None:
+        super().__init__(**{"trials": N, **options})
+
+    @classmethod
+    def own_equations(cls, parameters: Any) -> Equations:
+        return _cell(tuple(cls.soma.values()), tuple(cls.dendrite.values()), parameters.dendrites)
+
+    @classmethod
+    def gates(cls, compartment: int) -> list[str]:
+        """The variables that a spike raises in this dendrite, or for 0 in the soma."""
+        mechanisms, suffix = (cls.dendrite, compartment) if compartment else (cls.soma, "soma")
+        return [f"{gate}_{suffix}" for each in mechanisms.values() for gate in each.gates]
+
+    @classmethod
+    def arrival(cls, compartment: int, weight: str = "1", end: str = "") -> str:
+        """Eq. 4 for one compartment, as Brian2 statements. `end` follows each variable's name."""
+        return "".join(
+            f"{gate}{end} += ({weight}) * jump{end} * (1 - {gate}{end})\n"
+            for gate in cls.gates(compartment)
+        )
+
+    @classmethod
+    def group_options(cls, parameters: Any) -> dict[str, Any]:
+        own_spike = "".join(cls.arrival(i, "autapse") for i in parameters.dendrites)
+        return {"threshold": THRESHOLD, "reset": ON_SPIKE + own_spike}
+
+    @classmethod
+    def also_used(cls) -> set[str]:
+        return get_identifiers(f"{THRESHOLD} {ON_SPIKE} V_reset autapse jump")
+
+    def _prepare(self) -> None:
+        if self._blank:
+            follow_tiles(self)
+
+    def port(self, dendrite: int | str | None = None, weight: str = "1") -> str:
+        """The ``on_pre`` of Synapses onto these cells.
+
+        Parameters
+        ----------
+        dendrite
+            None for the soma, a dendrite's number from 1, ``"all"``, or the name of an integer
+            variable of the Synapses that holds each synapse's dendrite.
+        weight
+            An expression from 0 to 1/jump that scales the spike's effect, such as ``"w"``.
+        """
+        dendrites = self.parameters.dendrites
+        if dendrite is None:
+            return self.arrival(0, weight, "_post")
+        if isinstance(dendrite, str):
+            chosen = weight if dendrite == "all" else f"({weight}) * int({dendrite} == {{}})"
+            return "".join(self.arrival(i, chosen.format(i), "_post") for i in dendrites)
+        if dendrite not in dendrites:
+            raise InputError(f"must be from 1 to {len(dendrites)}, not {dendrite}", ("dendrite",))
+        return self.arrival(int(dendrite), weight, "_post")
+
+
+@cache
+def _cell(
+    soma: tuple[Mechanism, ...], dendrite: tuple[Mechanism, ...], dendrites: range
+) -> Equations:
+    parts = [
+        f"v_difference = {' + '.join(f'(v_soma - v_dend_{i})' for i in dendrites)} : volt",
+        f"n_up = {' + '.join(f'int(v_dend_{i} > V_up)' for i in dendrites)} : integer",
+        SPIKING,
+    ]
+    equations = []
+    compartments = [
+        ("v_soma", "soma", soma),
+        *((f"v_dend_{i}", str(i), dendrite) for i in dendrites),
+    ]
+    for V, suffix, mechanisms in compartments:
+        currents = "".join(f" - {each.current}_{suffix}" for each in mechanisms)
+        parts += [
+            f"d{V}/dt = (I_inj_{suffix}{currents}) / C : volt",
+            f"I_inj_{suffix} : amp/meter**2",
+        ]
+        equations += [eq for each in mechanisms for eq in each.placed(V, suffix).values()]
+    return Equations([*Equations("\n".join(parts)).values(), *equations])

@@ -1,0 +1,166 @@
+"""Parameters and stimuli of the spiking cell. The defaults are the paper's."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from brian2.units import Hz, mm, ms, mV, nA, nF, uS
+from brian2.units.fundamentalunits import Quantity
+from pydantic import AfterValidator, Field, model_validator
+
+from brian_dendmem import limits
+from brian_dendmem.errors import InputError
+from brian_dendmem.parameters.frozen import Frozen
+from brian_dendmem.parameters.model import ModelParameters
+from brian_dendmem.parameters.units import as_text
+
+
+def _positive(value: Quantity) -> Quantity:
+    if (np.asarray(value) <= 0).any():
+        raise InputError(f"must be above zero, but is {as_text(value.min())}")
+    return value
+
+
+def _not_negative(value: Quantity) -> Quantity:
+    if (np.asarray(value) < 0).any():
+        raise InputError(f"cannot be negative, but is {as_text(value.min())}")
+    return value
+
+
+Positive = Annotated[Quantity, AfterValidator(_positive)]
+NotNegative = Annotated[Quantity, AfterValidator(_not_negative)]
+
+CONDUCTANCE = uS / mm**2
+CURRENT = nA / mm**2
+
+
+class SpikingParameters(ModelParameters):
+    """Eqs. 1 to 4. In a script, each value but the first two may be an array with one per cell."""
+
+    sizes: ClassVar[tuple[str, ...]] = ("n_dendrites",)
+    fixed: ClassVar[tuple[str, ...]] = ("V_init",)
+
+    n_dendrites: int = Field(10, ge=1, le=limits.DENDRITES)
+    # Each dendrite's NMDA conductance, strongest first, in place of the formula below.
+    g_NMDA_each: NotNegative = Quantity([], dim=CONDUCTANCE.dim)
+    autapse: bool = True  # whether the cell's spikes reach its own dendrites
+
+    C: Positive = 10 * nF / mm**2
+    g_L: NotNegative = 0.5 * CONDUCTANCE
+    E_L: Quantity = -80 * mV
+    g_ds: NotNegative = 0.007 * CONDUCTANCE
+    eta: NotNegative = Quantity(2.0)  # the soma's area over a dendrite's
+
+    I_ton: Quantity = -17.2 * CURRENT
+    g_stim: NotNegative = 5.2 * CONDUCTANCE
+    V_th: Quantity = -50 * mV
+    V_spike: Quantity = 30 * mV
+    t_spike: Positive = 3 * ms
+    V_reset: Quantity = -80 * mV
+
+    g_Kir: NotNegative = 8.6 * CONDUCTANCE
+    E_Kir: Quantity = -90 * mV
+    V_Kir: Quantity = -100 * mV
+    k_Kir: Quantity = 0.1 / mV
+    Kir_scale: NotNegative = Quantity(1.0)  # 0 is a full block
+
+    g_AMPA: NotNegative = 0.38 * CONDUCTANCE
+    E_AMPA: Quantity = 0 * mV
+    tau_AMPA: Positive = 2 * ms
+
+    # Dendrite i, counted from 1, has g_NMDA / (i + NMDA_offset) ** NMDA_power.
+    g_NMDA: NotNegative = 48 * CONDUCTANCE
+    NMDA_offset: NotNegative = Quantity(4.5)
+    NMDA_power: NotNegative = Quantity(0.54)
+    NMDA_scale: NotNegative = Quantity(1.0)  # 0 is a full block
+    E_NMDA: Quantity = 0 * mV
+    Mg: NotNegative = Quantity(0.15)
+    k_Mg: Quantity = 0.08 / mV
+    tau_NMDA: Positive = 100 * ms
+
+    jump: NotNegative = Quantity(0.5)  # the share of closed channels that a spike opens
+    V_init: Quantity = -70 * mV
+    V_up: Quantity = -40 * mV  # a dendrite above it counts as up; it has no effect on the cell
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        sizes = {getattr(x, "size", 1) for name, x in self if name != "g_NMDA_each"} - {1}
+        if len(sizes) > 1:
+            raise InputError(f"has arrays of the lengths {sorted(sizes)}. Give one value per cell.")
+        each = np.atleast_1d(np.asarray(self.g_NMDA_each))
+        if each.size and (each.shape != (self.n_dendrites,) or np.any(np.diff(each) > 0)):
+            problem = f"needs n_dendrites = {self.n_dendrites} values, the strongest first"
+            raise InputError(problem, ("g_NMDA_each",))
+        if np.any(self.V_reset >= self.V_th):
+            raise InputError("must lie below V_th, or the cell never stops firing", ("V_reset",))
+        if np.any(self.jump > 1):
+            raise InputError("is a share of the closed channels, so at most 1", ("jump",))
+        return self
+
+    @property
+    def dendrites(self) -> range:
+        """The dendrites' numbers."""
+        return range(1, self.n_dendrites + 1)
+
+    def nmda(self, i: int) -> Quantity:
+        """The NMDA conductance of dendrite `i`, before `NMDA_scale`."""
+        if self.g_NMDA_each.size:
+            return self.g_NMDA_each.reshape(-1)[i - 1]
+        divisor = (i + np.asarray(self.NMDA_offset)) ** np.asarray(self.NMDA_power)
+        return Quantity(np.asarray(self.g_NMDA) / divisor, dim=CONDUCTANCE.dim)
+
+    def values(self) -> dict[str, Any]:
+        values = {**super().values(), **{f"g_NMDA_{i}": self.nmda(i) for i in self.dendrites}}
+        del values["g_NMDA_each"], values["g_NMDA"]
+        return values
+
+    def initial_state(self) -> dict[str, Any]:
+        voltages = ["v_soma", *(f"v_dend_{i}" for i in self.dendrites)]
+        return {**dict.fromkeys(voltages, self.V_init), "last_spike": -np.inf, "interval": np.inf}
+
+    def check_step(self, dt: Quantity) -> None:
+        own = {name: np.asarray(value) for name, value in self}
+        dendrite = own["g_Kir"] * own["Kir_scale"] + np.asarray(self.nmda(1)) * own["NMDA_scale"]
+        dendrite = dendrite + own["g_AMPA"] + own["eta"] * own["g_ds"]
+        open_ = own["g_L"] + np.maximum(dendrite, own["g_stim"] + self.n_dendrites * own["g_ds"])
+        longest = np.min(np.minimum(own["C"] / np.maximum(open_, 1e-300), own["t_spike"]))
+        if float(dt) > longest:
+            raise InputError(
+                f"with its conductances, C and t_spike, the cell needs a step under "
+                f"{longest * 1e3:.3g} ms, but dt is {as_text(dt)}. Lower dt."
+            )
+
+
+class SpikingStimulus(Frozen):
+    """A spike train, an injected current, or both.
+
+    Parameters
+    ----------
+    rate
+        A periodic train starts with a spike at the epoch's onset, and stops before its end.
+    poisson
+        Whether the train is random, and drawn anew for each trial.
+    current
+        Positive current depolarises.
+    target
+        The soma, or all dendrites. Give `dendrite`, counted from 1, for a single one.
+    """
+
+    rate: NotNegative = 0 * Hz
+    poisson: bool = False
+    current: Quantity = 0 * CURRENT
+    target: Literal["soma", "dendrites"] = "soma"
+    dendrite: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not {"rate", "current"} & self.model_fields_set or self.rate.ndim or self.current.ndim:
+            raise InputError("needs one rate or one current, as in {rate: 20 Hz}")
+        if self.dendrite and self.target == "soma" and "target" in self.model_fields_set:
+            raise InputError("names a dendrite, but the target is the soma. Drop one.", ("target",))
+        return self
+
+    def reaches(self, compartment: int) -> bool:
+        """Whether it goes to this dendrite, or for 0 to the soma."""
+        if self.dendrite:
+            return compartment == self.dendrite
+        return (compartment == 0) == (self.target == "soma")
