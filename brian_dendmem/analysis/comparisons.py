@@ -109,7 +109,7 @@ def compare_groups(
         selective = bits > bias + 1e-12
 
     def measure(dealt: Pool) -> Measures:
-        parts = [dealt.cells(group == _GROUP_OF) for group in (0, 1)]
+        parts = [dealt.cells(np.equal(_GROUP_OF, group)) for group in (0, 1)]
         found = _geometry(parts, centring)
         if spikes:
             per_spike = np.array([target_information(part, seconds)[2] for part in parts])
@@ -145,10 +145,10 @@ def _paired(activity: xr.DataArray, conditions: np.ndarray, groups: np.ndarray) 
 
 
 def _geometry(pools: list[Pool], centring: str) -> Measures:
-    means = [pool.means() for pool in pools]
+    found = [pool.summary() for pool in pools]
     return {
-        "rotation": np.array([compare_contexts(each, centring)["angle"] for each in means]),
-        "dimension": np.array([dimensions(each) for each in means]),
+        "rotation": np.array([compare_contexts(*each, centring)["angle"] for each in found]),
+        "dimension": np.array([dimensions(means) for means, _ in found]),
     }
 
 

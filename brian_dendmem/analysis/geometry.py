@@ -1,8 +1,7 @@
 """Rotation between the contexts, dimension, dissimilarity and separability.
 
 Each function uses correct trials unless `errors` is true, and leaves out units with under two
-trials in a condition. A location's rate is the mean of its conditions' means, so that conditions
-count alike however many trials they have.
+trials in a condition.
 """
 
 from collections.abc import Callable
@@ -35,16 +34,20 @@ _KEPT = 0.8  # the share of trials in a resample
 _DELAYS = ("delay1", "delay2")
 
 
-def location_means(means: np.ndarray, stimulus: int) -> np.ndarray:
-    """Rates (..., location, unit) of one stimulus, from rates (..., pair, unit)."""
+def location_means(means: np.ndarray, counts: np.ndarray, stimulus: int) -> np.ndarray:
+    """The mean of all trials at each location of a stimulus, from (..., pair, unit) arrays."""
     member = np.unique(LOCATIONS[stimulus])[:, None] == LOCATIONS[stimulus]
-    return member / member.sum(axis=1, keepdims=True) @ means
+    return member @ (means * counts) / (member @ counts)
 
 
-def compare_contexts(means: np.ndarray, centring: str) -> dict[str, np.ndarray]:
+def compare_contexts(
+    means: np.ndarray, counts: np.ndarray, centring: str, components: int = 3
+) -> dict[str, np.ndarray]:
     """`compare_clouds` in each epoch, for rates (epoch, context, pair, unit)."""
-    halves = [location_means(part, i) for i, part in enumerate(np.split(means, 2))]
-    found = [subspaces.compare_clouds(half[:, 0], half[:, 1], centring) for half in halves]
+    halves = [location_means(part, counts, i) for i, part in enumerate(np.split(means, 2))]
+    found = [
+        subspaces.compare_clouds(half[:, 0], half[:, 1], centring, components) for half in halves
+    ]
     return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
 
@@ -89,33 +92,37 @@ def rotation(
     Returns
     -------
     xarray.Dataset
-        By `epoch`: `rotation_angle` in degrees, `vaf` and `variance_explained`, from all trials.
+        By `epoch`: `rotation_angle` in degrees, `vaf` and `variance_explained`, from all trials;
+        and `rotation_full`, the largest principal angle without the cut to three components,
+        which can make two distinct planes coincide.
         By `resample` too: `rotation_resampled`, from 80% of trials; `rotation_shuffled`, with
         the trials' contexts shuffled, and its `rotation_p`; and, for spikes, `rotation_poisson`,
         between two Poisson copies of one context.
     """
     spans, rng = epoch_spans(activity), np.random.default_rng(seed)
     pool = Pool.of(activity, spans, errors)
-    means = pool.means()
-    found = compare_contexts(means, centring)
+    means, counts = pool.summary()
+    found = compare_contexts(means, counts, centring)
+    full = compare_contexts(means, counts, centring, components=len(CONDITIONS))
     variables: dict[str, Any] = {
         "rotation_angle": ("epoch", found["angle"], DEGREES),
+        "rotation_full": ("epoch", full["angle"], DEGREES),
         "vaf": ("epoch", found["vaf"]),
         "variance_explained": ("epoch", found["explained"]),
     }
     # A mean of n Poisson counts is one Poisson count over n times as long.
-    seconds = np.diff(spans)[..., None, None] * pool.unit_counts.reshape(means.shape[1:])
+    seconds = np.diff(spans)[..., None, None] * counts
 
-    def poisson_copies() -> np.ndarray:
-        return rng.poisson(means[:, rng.integers(2), None] * seconds) / seconds
+    def poisson_copies() -> tuple[np.ndarray, np.ndarray]:
+        return rng.poisson(means[:, rng.integers(2), None] * seconds) / seconds, counts
 
-    def angles(draw: Callable[[], np.ndarray]) -> tuple[Any, ...]:
-        drawn = _repeat(resamples, (4,), lambda: compare_contexts(draw(), centring)["angle"])
+    def angles(draw: Callable[[], tuple[np.ndarray, np.ndarray]]) -> tuple[Any, ...]:
+        drawn = _repeat(resamples, (4,), lambda: compare_contexts(*draw(), centring)["angle"])
         return ("resample", "epoch"), drawn, DEGREES
 
     if resamples:
-        variables["rotation_resampled"] = angles(lambda: pool.split(rng, _KEPT)[0].means())
-        variables["rotation_shuffled"] = angles(lambda: pool.shuffled(rng, PAIR_OF).means())
+        variables["rotation_resampled"] = angles(lambda: pool.split(rng, _KEPT)[0].summary())
+        variables["rotation_shuffled"] = angles(lambda: pool.shuffled(rng, PAIR_OF).summary())
         variables["rotation_p"] = (
             "epoch",
             permutation_p(found["angle"], variables["rotation_shuffled"][1]),

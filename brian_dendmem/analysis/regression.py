@@ -13,7 +13,7 @@ from brian_dendmem.analysis.resampling import (
     sliding_windows,
 )
 from brian_dendmem.errors import InputError
-from brian_dendmem.tasks import CONTEXTS, FIRST_LOCATIONS, PAIRS, SECOND_LOCATIONS, STIMULI
+from brian_dendmem.tasks import CONTEXTS, FIRST_LOCATIONS, SECOND_LOCATIONS, STIMULI
 
 # Seven regressors: two for the first location and five for the second.
 _STIMULUS = np.repeat([0, 1], [len(FIRST_LOCATIONS), len(SECOND_LOCATIONS)])
@@ -47,8 +47,7 @@ def _betas(activity: xr.DataArray, spans: np.ndarray, penalty: float, errors: bo
     """Coefficients (span, context, regressor, unit)."""
     if not 0 <= penalty < np.inf:
         raise InputError(f"must be 0 or more, not {penalty}", ("penalty",))
-    pool = Pool.of(activity, spans, errors)
-    means, counts = pool.means(), pool.unit_counts.reshape(len(CONTEXTS), len(PAIRS), -1)
+    means, counts = Pool.of(activity, spans, errors).summary()
     alpha = penalty * np.sqrt(means.var(axis=2).mean())
     betas = lasso(means.swapaxes(-1, -2), counts.swapaxes(-1, -2), alpha).swapaxes(-1, -2)
     # A stimulus's regressors sum to one, so only their differences are determined.

@@ -34,7 +34,8 @@ def sliding_windows(activity: xr.DataArray, window: float, step: float) -> np.nd
         if not span > width / 2 or not np.isclose(span / width, np.round(span / width), atol=1e-3):
             raise InputError(f"{span} s is not a whole number of the {width} s bins", (name,))
     timing, time = timing_of(activity), activity.time.to_numpy()
-    start = float(time[time >= -timing.fixation].min(initial=np.inf)) - width / 2
+    start = float(time[time >= -timing.fixation].min(initial=time[-1])) - width / 2
+    start += width * (np.round(-start / width) % round(step / width))  # one starts at stimulus 1
     end = min(float(time[-1]) + width / 2, timing.bounds("delay2")[1])
     if end - start < window - width / 2:
         problem = f"{window} s does not fit between fixation and the response"
@@ -164,11 +165,6 @@ class Pool:
         return len(self.counts) * self.values.shape[1]
 
     @property
-    def unit_counts(self) -> np.ndarray:
-        """The number of trials (cell, unit)."""
-        return np.repeat(self.counts.T, self.values.shape[1], axis=1)
-
-    @property
     def starts(self) -> np.ndarray:
         """Where each block's cells begin in `order`."""
         return self.counts.cumsum().reshape(self.counts.shape) - self.counts
@@ -223,3 +219,8 @@ class Pool:
         means = averaging @ self.values.reshape(len(self.values), -1)
         means = means.reshape(*self.counts.shape, *self.values.shape[1:]).transpose(3, 1, 0, 2)
         return means.reshape(-1, len(CONTEXTS), len(PAIRS), self.units)
+
+    def summary(self) -> tuple[np.ndarray, np.ndarray]:
+        """`means`, and the number of trials (context, pair, unit) in each."""
+        counts = np.repeat(self.counts.T, self.values.shape[1], axis=1)
+        return self.means(), counts.reshape(len(CONTEXTS), len(PAIRS), -1)

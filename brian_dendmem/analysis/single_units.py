@@ -24,8 +24,8 @@ def selectivity(
 ) -> xr.DataArray:
     """(r0 - r180) / (r0 + r180) for the first location, by context and unit. NaN if silent."""
     activity = _spiking_units(activity, errors)
-    means = Pool.of(activity, epoch_spans(activity, (epoch,)), errors).means()[0]
-    at_0, at_180 = location_means(means, 0).swapaxes(0, 1)
+    means, counts = Pool.of(activity, epoch_spans(activity, (epoch,)), errors).summary()
+    at_0, at_180 = location_means(means[0], counts, 0).swapaxes(0, 1)
     with np.errstate(invalid="ignore"):
         index = (at_0 - at_180) / (at_0 + at_180)
     coords = {"context": list(CONTEXTS), "unit": activity.unit.to_numpy()}

@@ -25,35 +25,40 @@ def principal_scores(points: np.ndarray, count: int = 3) -> tuple[np.ndarray, np
 
 
 def joint_scores(
-    a: np.ndarray, b: np.ndarray, centring: str = "each"
+    a: np.ndarray, b: np.ndarray, centring: str = "each", count: int = 3
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Two clouds on their three common principal components, and the variance explained."""
+    """Two clouds on `count` common principal components, and the variance explained."""
     if centring not in CENTRINGS:
         raise InputError(f"must be {' or '.join(CENTRINGS)}, not {centring}", ("centring",))
     if centring == "each":
         a, b = centred(a), centred(b)
-    scores, explained = principal_scores(np.concatenate([a, b], axis=-2))
+    scores, explained = principal_scores(np.concatenate([a, b], axis=-2), count)
     return scores[..., : a.shape[-2], :], scores[..., a.shape[-2] :, :], explained
 
 
-def compare_clouds(a: np.ndarray, b: np.ndarray, centring: str = "each") -> dict[str, np.ndarray]:
+def compare_clouds(
+    a: np.ndarray, b: np.ndarray, centring: str = "each", count: int = 3
+) -> dict[str, np.ndarray]:
     """The paper's comparison of two lines, for two points each, or of two best-fit planes.
+
+    The clouds are first cut to `count` common principal components.
 
     Returns
     -------
     dict
         `angle`, from 0 to 90 degrees; `vaf`, the share of a's variance in its own line or plane
-        that lies in b's; and `explained`, the share of all variance in the three components. The
+        that lies in b's; and `explained`, the share of all variance in the components. The
         first two are NaN where a cloud has too little spread to define its line or plane.
     """
-    a, b, explained = joint_scores(a, b, centring)
+    a, b, explained = joint_scores(a, b, centring, count)
     rank = min(2, a.shape[-2] - 1)
     (_, spread_a, axes_a), (_, spread_b, axes_b) = (
         np.linalg.svd(centred(cloud), full_matrices=False) for cloud in (a, b)
     )
     overlap = axes_a[..., :rank, :] @ axes_b[..., :rank, :].swapaxes(-1, -2)
-    # For planes in three dimensions this determinant is the dot product of their normals.
-    angle = np.degrees(np.arccos(np.minimum(np.abs(np.linalg.det(overlap)), 1)))
+    # The largest principal angle: for planes in three dimensions, that between their normals.
+    cosine = np.linalg.svd(overlap, compute_uv=False)[..., -1]
+    angle = np.degrees(np.arccos(np.minimum(cosine, 1)))
     variance = spread_a[..., :rank] ** 2
     with np.errstate(invalid="ignore"):
         vaf = (variance * (overlap**2).sum(axis=-1)).sum(axis=-1) / variance.sum(axis=-1)

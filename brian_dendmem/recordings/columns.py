@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from inspect import signature
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
+from brian_dendmem.analysis.activity import LABELS, make_activity
 from brian_dendmem.errors import InputError, shorten, unknown
 
 REQUIRED = ("context", "first", "second")
@@ -33,6 +35,14 @@ _CHOICES: dict[str, tuple[str, dict[str, object]]] = {
 def plain(name: object) -> str:
     """A name without regard to case, spacing or quotes."""
     return re.sub(r"[\s_-]+", "_", str(name).strip().strip("\"'").strip().lower())
+
+
+def label_names(labels: Iterable[str]) -> list[str]:
+    """The columns to keep as labels of the trials, if none has a name that activity uses."""
+    names = [labels] if isinstance(labels, str) else list(labels)
+    for name in set(names) & {*signature(make_activity).parameters, "trial"} - {*LABELS}:
+        raise InputError("cannot label trials, as the name is taken. Rename the column.", (name,))
+    return names
 
 
 def renaming(columns: Mapping[str, str] | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from brian_dendmem.analysis.activity import LABELS, make_activity, pool_units
 from brian_dendmem.errors import InputError
-from brian_dendmem.recordings.columns import ONSETS, REQUIRED, clean_columns
+from brian_dendmem.recordings.columns import ONSETS, REQUIRED, clean_columns, label_names
 from brian_dendmem.tasks import TIMING, Timing
 
 BIN = 0.05  # seconds
@@ -47,7 +47,7 @@ def from_spike_times(
         frame = pd.DataFrame(trials).reset_index(drop=True)
     except ValueError as error:
         raise InputError(f"must be columns of one length: {error}", ("trials",)) from None
-    labels = list(labels)
+    labels = label_names(labels)
     frame = clean_columns(frame, [*REQUIRED, "first_onset", *labels], columns, row="trial")
     named = spike_times if isinstance(spike_times, Mapping) else dict(enumerate(spike_times))
     if not len(named) or not len(frame):

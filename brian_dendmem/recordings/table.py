@@ -16,6 +16,7 @@ from brian_dendmem.recordings.columns import (
     REQUIRED,
     choose_area,
     clean_columns,
+    label_names,
     plain,
     renaming,
 )
@@ -49,7 +50,7 @@ def load_table(
     labels, columns
         As for `from_spike_times`.
     """
-    labels = list(labels)
+    labels = label_names(labels)
     if isinstance(table, pd.DataFrame):
         frame = clean_columns(table, [*_NEEDED, *labels], columns, row="row")
         return _binned(frame, area, "", labels, timing, "row")

@@ -60,7 +60,7 @@ class Timing:
 
     def during(self, time: ArrayLike, epoch: str, last: str | None = None) -> np.ndarray:
         """Whether each time lies in `epoch`, or anywhere from `epoch` to the end of `last`."""
-        time = np.round(time, 9)
+        time = np.round(np.asarray(time, dtype=float), 9)
         return (time >= self.bounds(epoch)[0]) & (time < self.bounds(last or epoch)[1])
 
     def times(self, step: float, last: str = "response") -> np.ndarray:
