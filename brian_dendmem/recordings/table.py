@@ -141,6 +141,8 @@ def _binned(
     if "session" in rows:
         rows["unit"] = rows["session"] + "/" + rows["unit"]
     notes = []
+    if stray := int((np.isnan(time) & (np.bincount(group) > 1)[group]).sum()):
+        notes.append(f"Left out {stray:,} {row}s without a time, in trials that have other {row}s.")
     if not np.isnan(time).any() and rows.groupby("unit").size().nunique() > 1:
         notes.append(
             "Units differ in their trials. A trial without a row counts as not recorded; if the "
