@@ -1,7 +1,7 @@
 """The loss's gradient by a hand-written pass back through time, and Adam steps along it.
 
-Autodiff stores about three times as many arrays for each time step, and moving them costs more
-than the matrix products do.
+It stores four arrays for each time step and computes no product twice. Autodiff must either store
+more, which no longer fits the cache, or run the cell again.
 """
 
 from functools import partial
@@ -26,7 +26,7 @@ def gradient(
     w, unpack = jax.vjp(cell.pack, weights)
     x = cell.with_one(inputs)
 
-    def forward(h: Array, x: Array) -> tuple[Array, tuple[Array, Step]]:
+    def forward(h: Array, x: Array) -> tuple[Array, Any]:
         h, y, step = cell.advance(w, h, x)
         return h, (y, step)
 

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from brian_dendmem.analysis.activity import make_activity
+from brian_dendmem.analysis.resampling import at_least
 from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.rnn import signals
 from brian_dendmem.rnn.network import Network
@@ -146,6 +147,7 @@ def _inputs(
     network: Network, trials: Trials, levels: Sequence[float | None], seed: int, timing: Timing
 ) -> Iterator[np.ndarray]:
     """The inputs at each level, all from one draw of noise."""
+    at_least(0, seed=seed)
     trained = network.settings.noise
     levels = [trained if level is None else level for level in levels]
     if not all(isinstance(level, Real) and 0 <= level < np.inf for level in levels):
