@@ -14,6 +14,7 @@ from brian_dendmem.recordings.columns import ONSETS, REQUIRED, clean_columns, la
 from brian_dendmem.tasks import TIMING, Timing
 
 BIN = 0.05  # seconds
+_SILENT = 0.05  # Hz; times in milliseconds bring a population under this
 _JITTER = 0.1  # seconds by which a delay may be off without a note
 
 
@@ -110,8 +111,10 @@ def bin_trials(
 
     rows = rows[kept]
     rates = _rates(rows.spikes, first[kept], second[kept], delays[kept], timing)
-    if not rates.any():
-        raise InputError("no spike lies within a trial. Give spikes and onsets on one clock.")
+    if rates.mean() < _SILENT:
+        raise InputError(
+            "hardly a spike lies within a trial. Give spikes and onsets in seconds, on one clock."
+        )
     if not rates[:, time < 0].any():
         notes = [*notes, "No spike precedes the first stimulus. Is first_onset right?"]
     keys = list(dict.fromkeys(key for key in (*LABELS, *labels) if key in rows))

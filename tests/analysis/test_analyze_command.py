@@ -16,11 +16,6 @@ from brian_dendmem.tasks import CONDITIONS
 
 LIST = "ODRdistVar_listofneurons.xlsx"
 FIELDS = [(name, object) for name in ("TS", "Cue_onT", "Sample_onT")]
-RNG = np.random.default_rng(0)
-
-
-def trial(gap=2.03):
-    return RNG.uniform(0, 6, 6), 1.2, 1.2 + gap
 
 
 def write(path, classes):
@@ -33,6 +28,11 @@ def write(path, classes):
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
+    rng = np.random.default_rng(0)
+
+    def trial(gap=2.03):
+        return rng.uniform(0, 6, 6), 1.2, 1.2 + gap
+
     folder, book = tmp_path_factory.mktemp("lab"), openpyxl.Workbook()
     for area in ("PFC", "PPC"):
         sheet = book.create_sheet(area)
@@ -86,7 +86,7 @@ def test_analyze_a_folder(lab, dendmem, tmp_path):
 
 def test_analyze_network_rates_in_two_groups(dendmem):
     activity = planted_activity("Pre-allocate", 12, 4, rate=0, spikes=False)
-    noisy = activity.copy(data=activity + RNG.normal(size=activity.shape))
+    noisy = activity.copy(data=activity + np.random.default_rng(0).normal(size=activity.shape))
     save_activity(noisy.assign_coords(late=noisy.trial >= 32), "net.nc")
     done = dendmem("analyze", "net.nc", "--splits", 1, "--compare", "late")
     assert "Verdict: Pre-allocate" in done.output
@@ -96,10 +96,10 @@ def test_analyze_network_rates_in_two_groups(dendmem):
 
 
 def test_analyze_a_table_with_own_names_and_delay(dendmem, tmp_path):
-    lines = ["cell,trial,time,context,first,second"]
+    rng, lines = np.random.default_rng(0), ["cell,trial,time,context,first,second"]
     for unit, index in np.ndindex(3, 32):
         context, first, second = CONDITIONS[index % 16]
-        lines += [f"{unit},{index},{t},{context},{first},{second}" for t in RNG.uniform(-1, 3, 4)]
+        lines += [f"{unit},{index},{t},{context},{first},{second}" for t in rng.uniform(-1, 3, 4)]
     (tmp_path / "t.csv").write_text("\n".join(lines))
     done = dendmem("analyze", "t.csv", "--splits", 1, "--column", "unit=cell", "--delay", 1)
     assert done.exit_code == 0, done.output

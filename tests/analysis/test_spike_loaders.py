@@ -75,6 +75,13 @@ def test_trials_with_unusable_times_are_reported():
     assert "1 trials with a delay under half" in activity.notes
 
 
+@pytest.mark.parametrize("scaled", [["first_onset"], ["first_onset", "second_onset"]])
+def test_milliseconds_are_refused(scaled):
+    trials = TRIALS[["context", "first", "second"]].join(TRIALS[scaled] * 1000)
+    with pytest.raises(InputError, match="in seconds"):
+        from_spike_times([train * 1000 for train in SPIKES], trials)
+
+
 SAVED = {
     "plain": CSV,
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
