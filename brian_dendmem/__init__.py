@@ -25,6 +25,10 @@ _HOMES = {
     "dendrite_thresholds": "experiments.hysteresis",
     "hysteresis": "experiments.hysteresis",
     "open_result": "result_files",
+    "design_nmda": "experiments.cell_tuning",
+    "refine_weights": "experiments.ring_tuning",
+    "simulated_band": "experiments.bands",
+    "simulated_memory": "experiments.ring_tuning",
     "read_bump": "codegen.bump",
     "weights": "parameters.weights",
 }

@@ -61,39 +61,54 @@ def with_numba(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
     """Vectorised float32 loops over one trial at a time, with NumPy's ziggurat noise."""
     import numba
 
-    @numba.njit(fastmath=True, error_model="numpy")
-    def diagonal(r, threshold, count, rise, fall):
-        # A dendrite's state is the threshold that it now faces.
+    # Small functions, as LLVM vectorises each far better alone than all in one.
+    @numba.njit(fastmath=True)
+    def draw(rng, drive):
         for j in range(N):
-            on = r[j] > threshold[j]
-            threshold[j] = fall if on else rise
-            count[j] += np.float32(1) if on else np.float32(0)
+            drive[j] = SIGMA * rng.standard_normal()
 
-    @numba.njit(fastmath=True, error_model="numpy")
+    @numba.njit(fastmath=True)
+    def dendrites(r, threshold, drive, rise, fall):
+        # A dendrite's state is the threshold that it now faces.
+        for d in range(2 * REACH + 1):
+            high, low = rise[d], fall[d]
+            for j in range(N):
+                on = r[np.uint64(j + d)] > threshold[d, j]
+                threshold[d, j] = low if on else high
+                drive[j] += np.float32(1) if on else np.float32(0)
+
+    @numba.njit(fastmath=True)
+    def rectify(v, r):
+        total = np.float32(0)
+        for j in range(N):
+            r[j + REACH] = v[j] if v[j] > 0 else np.float32(0)
+            total += v[j] if v[j] > 0 else np.float32(0)
+        for j in range(REACH):
+            r[j], r[N + REACH + j] = r[N + j], r[REACH + j]
+        return total * np.float32(1 / N)
+
+    @numba.njit(fastmath=True)
+    def trial(v, threshold, rise, fall, steps, rng):
+        r, drive = np.zeros(N + 2 * REACH, np.float32), np.empty(N, np.float32)
+        for _ in range(steps):
+            inhibition = rectify(v, r)
+            draw(rng, drive)
+            dendrites(r, threshold, drive, rise, fall)
+            for j in range(N):
+                v[j] += np.float32(STEP) * (drive[j] - v[j] - inhibition)
+        return np.maximum(v, 0)
+
     def simulate(start, gaps, steps, rng):
-        out, r = np.empty((len(gaps), N)), np.zeros(N + 2 * REACH, np.float32)
-        count, inner = np.empty(N, np.float32), r[REACH : REACH + N]
-        for trial, gap in enumerate(gaps):
-            v = start.astype(np.float32)
-            rise = ((3 + gap) / WEIGHTS).astype(np.float32)
-            fall = ((3 - gap) / WEIGHTS).astype(np.float32)
-            threshold = (np.ones((1, N)) * (3 / WEIGHTS).reshape(-1, 1)).astype(np.float32)
-            for _ in range(steps):
-                total = np.float32(0)
-                for j in range(N):
-                    inner[j] = max(v[j], np.float32(0))
-                    total += inner[j]
-                for j in range(REACH):
-                    r[j], r[N + REACH + j] = r[N + j], r[REACH + j]
-                for j in range(N):
-                    count[j] = np.float32(SIGMA) * rng.standard_normal(dtype=np.float32)
-                for d in range(2 * REACH + 1):
-                    diagonal(r[d : d + N], threshold[d], count, rise[d], fall[d])
-                total /= np.float32(N)
-                for j in range(N):
-                    v[j] += np.float32(STEP) * (count[j] - v[j] - total)
-            out[trial] = np.maximum(v, 0)
-        return out
+        out = []
+        for gap in gaps:
+            state = (
+                start,
+                np.repeat(3 / WEIGHTS[:, None], N, 1),
+                (3 + gap) / WEIGHTS,
+                (3 - gap) / WEIGHTS,
+            )
+            out.append(trial(*(each.astype(np.float32) for each in state), steps, rng))
+        return np.array(out)
 
     start, rng = bump(), np.random.Generator(np.random.SFC64(0))
     simulate(start, gaps[:1], 1, rng)

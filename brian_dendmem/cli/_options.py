@@ -28,7 +28,7 @@ Option = Callable[[Any], Any]
 
 backend: Option = click.option(
     "--backend",
-    type=click.Choice(["cpp", "cython", "numpy"]),
+    type=click.Choice(["cpp", "cuda", "cython", "numpy"]),
     help="By default cpp, or numpy where there is no compiler.",
 )
 workers: Option = click.option(

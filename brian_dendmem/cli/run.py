@@ -13,6 +13,13 @@ from brian_dendmem.errors import InputError
 @click.option("-o", "--output", type=options.FILE, help="By default the protocol's name + .nc.")
 @click.option("--plot", is_flag=True, help="Also draw the result, as a PNG beside it.")
 @options.backend
+@click.option(
+    "--build-only",
+    "capability",
+    type=float,
+    metavar="CAPABILITY",
+    help="Only compile, for a GPU of this compute capability. It needs no GPU.",
+)
 @options.workers
 @options.scheduler
 @options.changes
@@ -24,6 +31,7 @@ def command(
     output: Path | None,
     plot: bool,
     backend: str | None,
+    capability: float | None,
     workers: int | None,
     scheduler: str | None,
     changes: dict[str, str],
@@ -36,6 +44,12 @@ def command(
     PROTOCOL is a YAML file, a built-in name, or an earlier result to run again.
     """
     loaded = options.load_protocol(protocol, changes, plugins)
+    if capability is not None:
+        if backend not in (None, "cuda"):
+            raise InputError(f"builds for CUDA, not for {backend}. Drop one.", place="--build-only")
+        for entry in loaded.build_for_gpu(capability):
+            click.echo(f"Built {entry}")
+        return
     output = output or Path(f"{Path(protocol).stem}.nc")
     if output.suffix.lower() in (".yaml", ".yml", ".png") or not output.name:
         raise InputError("is not a name for a result. End it in .nc.", place=str(output))

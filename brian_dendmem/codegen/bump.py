@@ -66,10 +66,12 @@ def read_bump(
     amplitude = np.sort(r, axis=-1)[..., -k:].mean(axis=-1)
     length, total = np.abs((r * stretched).sum(axis=-1)), r.sum(axis=-1)
     strength = length / np.where(total > 0, total, 1)
+    # One neuron can raise several dendrites, so they must also lie mostly on one side.
+    up_length = np.abs((up * stretched).sum(axis=-1))
     clustered = (
         (strength > STRONG)
         | (length**2 > RAYLEIGH * (r**2).sum(axis=-1))
-        | (np.abs((up * stretched).sum(axis=-1)) ** 2 > RAYLEIGH * (up**2).sum(axis=-1))
+        | ((up_length**2 > RAYLEIGH * (up**2).sum(axis=-1)) & (2 * up_length > up.sum(axis=-1)))
     )
     held = clustered & up.any(axis=-1) & (amplitude > 0)
 

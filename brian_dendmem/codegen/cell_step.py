@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from brian2 import Equations
+from brian2 import Equations, get_device
+from brian2.devices.device import RuntimeDevice
 
 from brian_dendmem.codegen.noise import normals
 from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, code_class
@@ -154,9 +155,17 @@ class Arrivals(TrialCode):
             super().run()
 
 
-def follow_tiles(group: Any) -> None:
-    """In a standalone program, look for spikes only in the current range of cells."""
-    if code_class(group) is CppCode:
-        thresholder = group.thresholder["spike"]
-        thresholder.codeobj_class, thresholder.template = CppCode, "spikes"
-        thresholder.follows_tiles = group.resetter["spike"].follows_tiles = True
+def serve_spikes(group: Any) -> None:
+    """Give the threshold and the reset the package's code objects, where those are faster."""
+    ours, thresholder, resetter = (
+        code_class(group),
+        group.thresholder["spike"],
+        group.resetter["spike"],
+    )
+    if isinstance(get_device(), RuntimeDevice):
+        thresholder.codeobj_class = resetter.codeobj_class = ours
+    elif group._blank:
+        # On a GPU they see every cell, but one that takes no steps cannot spike.
+        thresholder.follows_tiles = resetter.follows_tiles = True
+        if ours is CppCode:
+            thresholder.codeobj_class, thresholder.template = CppCode, "spikes"

@@ -13,11 +13,20 @@ class RateStep(TrialUpdater):
 
     kernel = "rate_step"
     by_trial = True
+    takes_further_steps = True  # on a GPU, in the same launch
     headers = ("dendrites.h",)
     reads = ("sigma", "T_up", "T_down", "r_total")
     arrays = (
-        *("v", "z", "k_up", "n_up", "_row", "_offset", "_weight", "_low", "_high", "_seen"),
-        *("_bad_thresholds", "_noise_key", "_noise_salt", "t_in_timesteps"),
+        *("v", "z", "k_up", "n_up", "_row", "_reach", "_weight", "_low", "_high", "_seen"),
+        *(
+            "_bad_thresholds",
+            "_noise_key",
+            "_noise_salt",
+            "_further_steps",
+            "t",
+            "dt",
+            "t_in_timesteps",
+        ),
     )
 
     def __init__(self, group: Any, replaced: Any) -> None:
@@ -26,7 +35,7 @@ class RateStep(TrialUpdater):
         variables.add_arrays(["_low", "_high"], size=len(group), dtype=np.float64)
         variables.add_array("_seen", size=2 * group.trials, dtype=np.float64)
         variables.add_array("_bad_thresholds", size=1, dtype=np.int32, scalar=True)
-        for name, dtype in (("_row", np.int32), ("_offset", np.int32), ("_weight", np.float64)):
+        for name, dtype in (("_row", np.int32), ("_reach", np.int32), ("_weight", np.float64)):
             variables.add_dynamic_array(name, size=0, dtype=dtype, needs_reference_update=True)
 
     def numpy_step(self) -> None:
@@ -42,7 +51,7 @@ class RateStep(TrialUpdater):
         array("_seen")[:] = -1  # this target keeps no bounds; another must work them out anew
         array("r_total")[:] = r.sum(axis=1)
 
-        row, offset, weight = array("_row"), array("_offset"), array("_weight")
+        row, offset, weight = array("_row"), array("_reach"), array("_weight")
         k_up, n_up = array("k_up").reshape(r.shape), array("n_up").reshape(r.shape)
         T_up, T_down = np.broadcast_to(T_up, (trials, 1)), np.broadcast_to(T_down, (trials, 1))
         for change, edge, threshold in ((1, 0, T_up), (-1, -1, T_down)):

@@ -4,46 +4,52 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from brian2 import CodeRunner, Function, get_device
+from brian2 import CodeRunner, Function, Group, get_device
 from brian2.codegen.runtime.cython_rt import CythonCodeObject
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.codegen.translation import get_identifiers_recursively
 from brian2.core.functions import DEFAULT_FUNCTIONS
 from brian2.core.variables import Variables
 from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
+from brian2.devices.device import RuntimeDevice
 from brian2.groups.neurongroup import StateUpdater
 
-from brian_dendmem.codegen import bump, noise
+from brian_dendmem.codegen import TEMPLATE_CONSTANTS, noise
+from brian_dendmem.codegen.cython import CythonCode
 from brian_dendmem.errors import InputError
-
-_CONSTANTS = {"noise": noise, "bump": bump}
 
 
 class CppCode(CPPStandaloneCodeObject):
     """Brian2's C++ code object, with the package's templates."""
 
-    templater = CPPStandaloneCodeObject.templater.derive(__package__, env_globals=_CONSTANTS)
-
-
-class CythonCode(CythonCodeObject):
-    """Brian2's Cython code object, with the package's templates."""
-
-    templater = CythonCodeObject.templater.derive(__package__, env_globals=_CONSTANTS)
+    templater = CPPStandaloneCodeObject.templater.derive(
+        __package__, env_globals=TEMPLATE_CONSTANTS
+    )
 
 
 def code_class(group: Any) -> Any:
     """The class of code object that serves `group` on the active device."""
     native = get_device().code_object_class(group.codeobj_class)
+    if native.__module__.startswith("brian2cuda"):
+        from brian_dendmem.codegen.cuda import CudaCode
+
+        return CudaCode
     ours = {
         CPPStandaloneCodeObject: CppCode,
         CythonCodeObject: CythonCode,
         NumpyCodeObject: NumpyCodeObject,
     }
     if native not in ours:
-        raise InputError(
-            f"{native.__name__} is not supported. Use the numpy, cython or cpp_standalone target."
-        )
+        raise InputError(f"{native.__name__} is not supported. Use numpy, Cython, C++ or CUDA.")
     return ours[native]
+
+
+def check_device() -> None:
+    """Raise at once if the active device cannot work here."""
+    if type(get_device()).__module__.startswith("brian2cuda"):
+        from brian_dendmem.codegen.cuda import prepare_device
+
+        prepare_device(get_device())
 
 
 def header_function(name: str, in_numpy: Any, arguments: list[str], **options: Any) -> Function:
@@ -52,7 +58,8 @@ def header_function(name: str, in_numpy: Any, arguments: list[str], **options: A
         in_numpy, arg_units=[1] * len(arguments), arg_types=arguments, return_unit=1, **options
     )
     function.implementations.add_implementation("numpy", in_numpy)
-    function.implementations.add_implementation("cpp", "", name=f"dendmem_{name}")
+    for target in ("cpp", "cuda"):
+        function.implementations.add_implementation(target, "", name=f"dendmem_{name}")
     types = ", ".join("int64_t" if kind == "integer" else "double" for kind in arguments)
     declaration = f"cdef extern from *:\n    double dendmem_{name}({types})"
     function.implementations.add_implementation("cython", declaration, name=f"dendmem_{name}")
@@ -130,6 +137,7 @@ class TrialCode(CodeRunner):
         for name in self.reads:
             index = group.trial_values.get(name, 0)
             read[name] = f"{generator.get_array_name(group.variables[name])}[{index}]"
+        codes = [self.abstract_code, *(getattr(group.variables.get(n), "expr", "") for n in used)]
         self.template = self.kernel
         self.needed_variables = [
             *("_first_trial", "_end_trial", *self.arrays, *self.reads, *trial_values),
@@ -141,6 +149,7 @@ class TrialCode(CodeRunner):
             "by_trial": self.by_trial or bool(trial_values),
             "trial_values": trial_values,
             "read": read,
+            "only_float_division": not any("%" in code or "//" in code for code in codes),
             **self.template_values(),
         }
 
@@ -167,17 +176,21 @@ class TrialUpdater(TrialCode):
         super().update_abstract_code(run_namespace)
 
 
-class NoiseSalt(CodeRunner):
+class NoiseSalt(Group):
     """Draws each step's noise keys from Brian2's generator, so that they obey ``seed()``."""
 
-    def __init__(self, group: Any) -> None:
-        name = f"{group.name}_noise_salt"
-        super().__init__(group, "noise_salt", clock=group.clock, when="before_groups", name=name)
+    add_to_magic_network = False
 
-    def before_run(self, run_namespace: Mapping[str, Any]) -> None:
-        self.codeobj_class = code_class(self.group)
-        if self.codeobj_class is CppCode:
-            super().before_run(run_namespace)
+    def __init__(self, group: Any) -> None:
+        super().__init__(clock=group.clock, when="before_groups", name=f"{group.name}_noise")
+        self._N, self.codeobj_class = 1, None
+        self.variables = Variables(self)
+        self.variables.add_constant("N", 1)
+        self.variables.add_reference("_noise_salt", group)
+        self._enable_group_attributes()
+        if not isinstance(get_device(), RuntimeDevice):
+            code = "_noise_salt = int(rand() * 2147483647)"
+            self.run_regularly(code, when="before_groups", name=f"{self.name}_salt")
 
     def run(self) -> None:
-        self.group.variables["_noise_salt"].get_value()[0] = np.random.random() * 2**53
+        self.variables["_noise_salt"].get_value()[0] = np.random.random() * 2**53

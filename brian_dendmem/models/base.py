@@ -12,7 +12,7 @@ from brian2.units.fundamentalunits import get_dimensions
 from pydantic import Field
 
 from brian_dendmem.codegen.noise import stream_key, trial_keys
-from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
+from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, check_device
 from brian_dendmem.errors import InputError, SimulationError, under
 from brian_dendmem.models.plugs import Drive, Recording
 from brian_dendmem.parameters.frozen import Frozen
@@ -63,6 +63,7 @@ class Model(NeuronGroup):
     # Speed only: neurons in a compiled batch, and in the tile of it that is run at one go.
     batch_neurons: ClassVar[int]
     tile_neurons: ClassVar[int]
+    gpu_neurons: ClassVar[int] = 2**21  # in a batch on a GPU with enough memory
     lanes: ClassVar[int] = 1  # trials in one vector
     step_seconds: ClassVar[float]  # roughly, per neuron in C++; it only sizes pieces of work
 
@@ -88,6 +89,7 @@ class Model(NeuronGroup):
         _blank: bool = False,
         **parameters: Any,
     ) -> None:
+        check_device()
         # A blank group is the runner's: it sets every value later, trial by trial.
         if dt is None and clock is None:
             dt = self.default_dt
@@ -208,8 +210,9 @@ class Model(NeuronGroup):
 
     def _add_trial_variables(self, seed: int | None) -> None:
         add, trials = self.variables.add_array, np.arange(self.trials)
-        index = np.repeat(trials, self.parameters.neurons)
+        index = np.repeat(trials.astype(np.int32), self.parameters.neurons)
         add("trial", len(self), dtype=np.int32, values=index, constant=True, read_only=True)
+        add("_further_steps", 1, dtype=np.int32, scalar=True)
         add("_first_trial", 1, dtype=np.int32, scalar=True)
         add("_end_trial", 1, dtype=np.int32, scalar=True, values=self.trials)
         keys = trial_keys(stream_key(seed or 0), trials)

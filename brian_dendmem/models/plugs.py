@@ -76,7 +76,7 @@ class Drive:
         raise NotImplementedError
 
     @staticmethod
-    def probe(name: str) -> dict[str, Any]:
+    def probe(name: str | float) -> dict[str, Any]:
         """The stimulus of a hysteresis sweep, whose strength is the plain number `name`."""
         return {"amplitude": name}
 

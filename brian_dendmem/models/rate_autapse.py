@@ -50,5 +50,6 @@ class RateAutapse(RateModel):
     Drive = RateDrive
     Recording = RateAutapseRecording
     batch_neurons = 1024
+    gpu_neurons = 2**16
     tile_neurons = 64
     step_seconds = 1e-8

@@ -32,7 +32,7 @@ class RingDrive(RateDrive):
     Stimulus = RingStimulus
 
     @staticmethod
-    def probe(name: str) -> dict[str, Any]:
+    def probe(name: str | float) -> dict[str, Any]:
         return {"amplitude": name, "location": 180}
 
 
@@ -71,10 +71,6 @@ class BistableRing(RateModel):
     batch_neurons = 23040
     tile_neurons = 360
     step_seconds = 1e-9
-
-    def _prepare(self) -> None:
-        super()._prepare()
-        self._assign({"theta": self.parameters.angles})
 
     @property
     def n(self) -> int:

@@ -63,7 +63,7 @@ class RingReadout(Group):
         variables.create_clock_variables(self.clock)
         variables.add_arrays([*Bump._fields, "_floor"], size, dtype=np.float64)
         variables.add_arrays(["_window_first", "_window_count"], size, dtype=np.int32)
-        variables.add_array("_scratch", ring.trials * top_count(ring.n), dtype=np.float64)
+        variables.add_array("_scratch", size * top_count(ring.n), dtype=np.float64)
         for key, table in (("_cos", np.cos(angles)), ("_sin", np.sin(angles))):
             variables.add_array(key, ring.n, dtype=np.float64, values=table, constant=True)
         variables.add_references(ring, ["_first_trial", "_end_trial"])

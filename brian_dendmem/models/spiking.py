@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from brian2 import Equations, ms, volt
 from brian2.utils.stringtools import get_identifiers
 
-from brian_dendmem.codegen.cell_step import CellStep, follow_tiles
+from brian_dendmem.codegen.cell_step import CellStep, serve_spikes
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.base import Model
 from brian_dendmem.models.mechanism import Mechanism
@@ -115,6 +115,7 @@ class SpikingAutapse(Model):
     bounds: ClassVar[dict[Any, float]] = {volt.dim: 1.0}
     batch_neurons = 256
     tile_neurons = 32
+    gpu_neurons = 2**16
     lanes = 16
     step_seconds = 1e-8
 
@@ -148,9 +149,9 @@ class SpikingAutapse(Model):
     def also_used(cls) -> set[str]:
         return get_identifiers(f"{THRESHOLD} {ON_SPIKE} V_reset autapse jump")
 
-    def _prepare(self) -> None:
-        if self._blank:
-            follow_tiles(self)
+    def before_run(self, run_namespace: Any = None) -> None:
+        serve_spikes(self)
+        super().before_run(run_namespace)
 
     def port(self, dendrite: int | str | None = None, weight: str = "1") -> str:
         """The ``on_pre`` of Synapses onto these cells.

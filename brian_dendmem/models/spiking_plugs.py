@@ -24,7 +24,7 @@ class SpikingDrive(Drive):
         return max(sum("rate" in stimulus for stimulus in stimuli) for stimuli in epochs)
 
     @staticmethod
-    def probe(name: str) -> dict[str, Any]:
+    def probe(name: str | float) -> dict[str, Any]:
         return {"rate": f"{name} * Hz", "target": "dendrites"}
 
     def attach(self, group: Any) -> list[Any]:

@@ -56,6 +56,21 @@ class RateParameters(ModelParameters):
         """The distances at which the model has weights, from 0 in even steps."""
         raise NotImplementedError
 
+    @property
+    def reach(self) -> float:
+        """The end of the continuum of distances."""
+        return 180.0 if self.circuit.is_ring else float(len(self.distances))
+
+    def incoming(self) -> tuple[Array, Array]:
+        """The weights onto neuron 0's dendrites, and the degrees to each one's source."""
+        wiring, n = self.wiring(), self.neurons
+        if wiring.row.any():
+            row = wiring.matrix()[[0]].tocoo()
+            w, steps = row.data, row.col
+        else:
+            w, steps = wiring.weight[:-1], wiring.offset[:-1]
+        return w, np.minimum(steps, n - steps) * 360 / n
+
     def _wire(self, circuit: Circuit | None) -> Wiring:
         raise NotImplementedError
 
@@ -66,7 +81,7 @@ class RateParameters(ModelParameters):
 
     def tables(self) -> dict[str, np.ndarray]:
         wiring = self.wiring()
-        return {"_row": wiring.row, "_offset": wiring.offset, "_weight": wiring.weight}
+        return {"_row": wiring.row, "_reach": wiring.offset, "_weight": wiring.weight}
 
     def check_step(self, dt: Quantity) -> None:
         if self.tau < dt:
@@ -115,6 +130,9 @@ class RingParameters(RateParameters):
     def angles(self) -> Array:
         """Each neuron's preferred angle, in degrees."""
         return np.arange(self.n) * 360 / self.n
+
+    def initial_state(self) -> dict[str, Any]:
+        return {"theta": self.angles}
 
     @property
     def circuit(self) -> Circuit:

@@ -204,7 +204,10 @@ class Table(Profile):
     spacing: float = Field(1.0, gt=0)
 
     def formula(self, d: Array, circuit: Circuit | None) -> Array:
-        position = np.round(d / self.spacing, 9)
+        position = d / self.spacing
+        position = np.where(
+            np.isclose(position, position.round(), 0, 1e-9), position.round(), position
+        )
         return np.interp(position, np.arange(len(self.values)), self.values, right=0.0)
 
 

@@ -109,14 +109,14 @@ class Batch:
             if not (info := self.manifest.arrays.get(name)):
                 continue
             values = [row[key] for row in rows]
-            table = np.empty((self.places, info.width), info.dtype)
-            if all(type(value) is float for value in values):
-                table[: len(values)] = np.array(values)[:, None]
+            values += values[-1:] * (self.places - len(values) if len(values) > 1 else 0)
+            if all(type(value) is float or np.ndim(value) == 0 for value in values):
+                pieces, times = np.array(values, float)[:, None], info.width
             else:
-                for place, value in enumerate(values):
-                    table[place] = value
-            table[len(values) :] = table[len(values) - 1]
-            self.engine.set(name, table)
+                pieces, times = np.empty((len(values), info.width), info.dtype), 1
+                for piece, value in zip(pieces, values, strict=True):
+                    piece[:] = value
+            self.engine.set(name, pieces, times * (self.places // len(values)))
 
     def _start(self) -> None:
         plan, engine = self.plan, self.engine

@@ -47,7 +47,9 @@ def package_digest() -> str:
     """A fingerprint of the code that decides a result's numbers."""
     package = Path(__file__).parent.parent
     parts = ("parameters", "codegen", "models", "protocols", "running")
-    return digest(*(folder_digest(package / part, ".py", ".h", ".cpp", ".pyx") for part in parts))
+    return digest(
+        *(folder_digest(package / part, ".py", ".h", ".cpp", ".cu", ".pyx") for part in parts)
+    )
 
 
 def class_digest(*classes: type) -> str:

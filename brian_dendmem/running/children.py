@@ -45,8 +45,8 @@ class Child:
     def died(self) -> WorkerDiedError:
         """The error for a pipe that has closed."""
         return WorkerDiedError(
-            f"a worker process ended with status {self.process.wait()}. If it ran out of memory, "
-            "use fewer workers."
+            f"a worker process ended with status {self.process.wait()}. See any message above. "
+            "If it ran out of memory, use fewer workers."
         )
 
     def interrupt(self) -> None:

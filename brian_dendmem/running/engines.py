@@ -20,13 +20,14 @@ class Engine:
 
     def __init__(self, child: Child) -> None:
         self.child = child
-        self.changes: list[tuple[str, np.ndarray]] = []
+        self.changes: list[tuple[str, np.ndarray, int]] = []
         self.tables: dict[str, np.ndarray] = {}  # the last ones sent
         self.initial: dict[str, np.ndarray] = {}  # one trial's state, as it was built
 
-    def set(self, name: str, values: Any) -> None:
-        """Overwrite the start of an array."""
-        self.changes.append((name, np.asarray(values, self.manifest.arrays[name].dtype).ravel()))
+    def set(self, name: str, pieces: Any, times: int = 1) -> None:
+        """Overwrite the start of an array with the rows of `pieces`, each `times` in a row."""
+        pieces = np.atleast_2d(np.ascontiguousarray(pieces, self.manifest.arrays[name].dtype))
+        self.changes.append((name, pieces, times))
 
     def get(self, names: list[str], trials: int) -> list[np.ndarray]:
         """Per-trial arrays, by trial and element."""
@@ -36,7 +37,7 @@ class Engine:
         """See `Advance`."""
         raise NotImplementedError
 
-    def _take_changes(self) -> list[tuple[str, np.ndarray]]:
+    def _take_changes(self) -> list[tuple[str, np.ndarray, int]]:
         changes, self.changes = self.changes, []
         return changes
 
@@ -114,9 +115,10 @@ class StandaloneEngine(Engine):
 
     def _request(self, numbers: list[int]) -> None:
         parts = []
-        for name, values in self._take_changes():
-            parts += [np.array([0, self.manifest.arrays[name].index, values.nbytes]), values]
-        self.child.send(b"".join([*parts, np.array(numbers, np.int64)]))  # type: ignore[list-item]
+        for name, pieces, times in self._take_changes():
+            index = self.manifest.arrays[name].index
+            parts += [np.array([0, index, len(pieces), pieces[0].nbytes, times]).data, pieces.data]
+        self.child.send(b"".join([*parts, np.array(numbers, np.int64).data]))
 
     def _read(self, size: int) -> bytes:
         data = self.child.process.stdout.read(size)

@@ -10,6 +10,7 @@ from typing import Any
 import brian2
 import numpy as np
 
+from brian_dendmem.codegen.cuda_toolkit import Gpu
 from brian_dendmem.errors import SimulationError
 from brian_dendmem.parameters.units import shown_unit
 from brian_dendmem.protocols.plan import Plan
@@ -20,10 +21,15 @@ from brian_dendmem.running.engines import Engine, RuntimeEngine, StandaloneEngin
 from brian_dendmem.running.executors import Chunk
 from brian_dendmem.running.network import Recipe, tile_size
 from brian_dendmem.running.standalone import build
-from brian_dendmem.running.toolchain import NO_COMPILER, compiler_identity
+from brian_dendmem.running.toolchain import (
+    NO_COMPILER,
+    compiler_identity,
+    toolchain_identity,
+    usable_gpu,
+)
 
 # How much longer than in C++ a neuron's step takes, and a step's own seconds, whatever the batch.
-BACKENDS = {"cpp": (1, 0.0), "cython": (3, 2e-5), "numpy": (30, 2e-4)}
+BACKENDS = {"cpp": (1, 0.0), "cython": (3, 2e-5), "numpy": (30, 2e-4), "cuda": (0.02, 2e-5)}
 _SLICE_SECONDS = 0.25
 _TRIES = 3
 
@@ -31,7 +37,10 @@ _TRIES = 3
 class Job:
     """Runs chunks of one plan, from any number of threads, reusing its engines."""
 
-    def __init__(self, plan: Plan, backend: str, batch: int | None = None) -> None:
+    def __init__(
+        self, plan: Plan, backend: str, batch: int | None = None, gpu: Gpu | None = None
+    ) -> None:
+        self.gpu = gpu  # None until a process that has one needs it
         self.plan, self.backend, self._batch = plan, backend, batch
         self._lock, self._building = threading.Lock(), threading.Lock()
         self._brood = Brood()
@@ -44,7 +53,14 @@ class Job:
 
     def batch_size(self, parameters: Any) -> int:
         """Trials in one engine. A compiled one's is fixed, so that it serves any protocol."""
-        full = self._batch or max(1, self.plan.model.batch_neurons // parameters.neurons)
+        model = self.plan.model
+        if self.backend == "cuda":
+            # Halved until its variables, and as much again for samples, fit the GPU's memory.
+            neurons, size = model.gpu_neurons, 16 * len(self.plan.equations(parameters))
+            while self.gpu and neurons * size > self.gpu.memory:
+                neurons //= 2
+            return self._batch or max(1, neurons // parameters.neurons)
+        full = self._batch or max(1, model.batch_neurons // parameters.neurons)
         return full if self.backend == "cpp" else min(full, self.plan.conditions.runs)
 
     @property
@@ -68,6 +84,8 @@ class Job:
     def run(self, runs: range, tick: Callable[[float], None]) -> Chunk:
         """Simulate `runs`. An engine that dies is replaced, and its batch starts again."""
         plan, conditions = self.plan, self.plan.conditions
+        if self.backend == "cuda" and not self.gpu:
+            self.gpu = usable_gpu()
         keys, names = conditions.trial_names(runs)
         chunk = {
             output.name: np.full((len(runs), *plan.shape_of(output)), np.nan)
@@ -129,8 +147,10 @@ class Job:
 
     def _slice_steps(self, parameters: Any, engine: Engine, count: int) -> int:
         factor, overhead = BACKENDS[self.backend]
-        trials = max(count, engine.manifest.tile or engine.manifest.batch)
-        seconds = trials * parameters.neurons * self.plan.model.step_seconds * factor + overhead
+        trials = count if engine.manifest.tile else engine.manifest.batch
+        seconds = (
+            trials * parameters.neurons * self.plan.model.step_seconds * factor + overhead + 1e-7
+        )
         return int(_SLICE_SECONDS / seconds)
 
     @contextmanager
@@ -152,19 +172,31 @@ class Job:
         with self._lock:
             self._idle.append((sizes, engine))
 
-    def _start(self, parameters: Any) -> Engine:
+    def build(self) -> list[Path]:
+        """Compile what the job needs, and give the cache's entries."""
+        conditions, found = self.plan.conditions, {}
+        for names in conditions.probes(conditions.axes):
+            parameters = self.plan.parameters(names)
+            found[_sizes(parameters)] = parameters
+        return [self._entry(self._recipe(parameters)) for parameters in found.values()]
+
+    def _recipe(self, parameters: Any) -> Recipe:
         plan = self.plan
-        recipe = Recipe(
+        return Recipe(
             plan.model,
             parameters,
             plan.drive,
             plan.first_recording,
             tuple(plan.outputs),
             self.batch_size(parameters),
+            self.gpu.capability if self.gpu else None,
         )
-        if self.backend != "numpy" and not compiler_identity():
+
+    def _start(self, parameters: Any) -> Engine:
+        recipe = self._recipe(parameters)
+        if self.backend in ("cpp", "cython") and not compiler_identity():
             raise SimulationError(NO_COMPILER)
-        if self.backend != "cpp":
+        if self.backend in ("cython", "numpy"):
             with self._brood.start(PythonChild) as child:
                 return RuntimeEngine(child, recipe, self.backend)
         entry = self._entry(recipe)
@@ -181,7 +213,7 @@ class Job:
                 (o.name, o.readout, o.readout.source != "model" and o.width) for o in recipe.outputs
             ]
             key = cache.digest(
-                *(cache.package_digest(), brian2.__version__, compiler_identity()),
+                *(cache.package_digest(), brian2.__version__, toolchain_identity(recipe.gpu)),
                 *(recipe.model.preset, sizes, recipe.drive.layout, outputs, recipe.batch),
             )
         with self._building:

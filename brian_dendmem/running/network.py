@@ -27,6 +27,7 @@ class Recipe:
     recording: Any
     outputs: tuple[Output, ...]
     batch: int
+    gpu: float | None = None  # the compute capability to build for
 
 
 class ArrayInfo(NamedTuple):
@@ -107,7 +108,7 @@ def assemble(recipe: Recipe) -> Assembly:
         ],
         columns,
         recipe.batch,
-        tile_size(recipe.model, recipe.parameters) if tiled else 0,
+        (recipe.batch if recipe.gpu else tile_size(recipe.model, recipe.parameters)) * tiled,
     )
     clocks = list(dict.fromkeys([model.clock, *(runner.clock for runner in objects)]))
     return Assembly(network, manifest, list(arrays.values()), objects, clocks)

@@ -1,5 +1,6 @@
 """The protocol that users hold: read it, write it, check it and run it."""
 
+import math
 import secrets
 import warnings
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import PrivateAttr
 
 from brian_dendmem.builtin import builtin_files
+from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.protocols.description import Description
@@ -21,7 +23,7 @@ from brian_dendmem.result_files import open_result
 from brian_dendmem.running import cache, results, stores
 from brian_dendmem.running.executors import execute
 from brian_dendmem.running.job import BACKENDS, Job
-from brian_dendmem.running.toolchain import NO_COMPILER, compiler_identity
+from brian_dendmem.running.toolchain import NO_COMPILER, compiler_identity, usable_gpu
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -159,8 +161,8 @@ class Protocol(Description):
             A NetCDF file to write. Finished work then survives an interruption, and the same call
             resumes it. Without one, the result is held in memory.
         backend
-            ``"cpp"``, ``"cython"`` or ``"numpy"``. The default is C++, or numpy, with a warning,
-            where there is no compiler.
+            ``"cpp"``, ``"cuda"``, ``"cython"`` or ``"numpy"``. The default is C++, or numpy,
+            with a warning, where there is no compiler.
         workers
             Processes on this computer; by default one for each core that may be used.
         scheduler
@@ -189,12 +191,25 @@ class Protocol(Description):
         with stores.workspace(output, overwrite) as folder:
             self._simulate((output, folder), backend, batch, **how)
 
+    def build_for_gpu(self, compute_capability: float) -> list[Path]:
+        """Compile for a GPU that is not here, such as 8.0 for an A100. Gives the builds."""
+        if not 5 <= compute_capability < 20:
+            raise InputError("must be such as 7.5, 8.0 or 9.0", ("compute_capability",))
+        find_toolkit()
+        job = Job(Plan(self, 0), "cuda", gpu=Gpu("", float(compute_capability), math.inf))
+        try:
+            return job.build()
+        finally:
+            job.interrupt()
+
     def _simulate(
         self, paths: tuple[Path, Path] | None, backend: str | None, batch: int | None, **how: Any
     ) -> Any:
         if batch is not None and (batch != int(batch) or batch < 1):
             raise InputError("must be a whole number, at least 1", ("batch",))
         backend = _chosen(backend, local=how.get("scheduler") is None)
+        if backend == "cuda" and how.get("scheduler") is None:
+            how["workers"] = how.get("workers") or 1
         seed = secrets.randbits(32) if self.seed is None else self.seed
         store: stores.MemoryStore | stores.DiskStore
         with _located(self._places):
@@ -222,7 +237,10 @@ class Protocol(Description):
 def _chosen(backend: str | None, local: bool) -> str:
     if backend is not None and backend not in BACKENDS:
         raise unknown("backend", backend, BACKENDS, ("backend",))
-    if backend == "numpy" or not local or compiler_identity():
+    if backend == "cuda" and local:
+        with under("backend"):
+            usable_gpu()
+    if backend in ("numpy", "cuda") or not local or compiler_identity():
         return backend or "cpp"
     if backend is not None:
         raise InputError(f"{NO_COMPILER} The numpy backend needs none.", ("backend",))

@@ -24,10 +24,10 @@ class RuntimeServer:
         """What this engine holds."""
         return self.manifest
 
-    def set(self, changes: list[tuple[str, np.ndarray]]) -> None:
+    def set(self, changes: list[tuple[str, np.ndarray, int]]) -> None:
         """Overwrite the start of each array."""
-        for name, values in changes:
-            variable = self.arrays[name]
+        for name, pieces, times in changes:
+            variable, values = self.arrays[name], np.repeat(pieces, times, axis=0).ravel()
             if isinstance(variable, DynamicArrayVariable):
                 variable.resize(len(values))
             variable.get_value()[: len(values)] = values

@@ -4,8 +4,12 @@ import os
 import shlex
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
+from brian_dendmem.codegen import cuda_toolkit
+from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, Gpu, find_toolkit
 from brian_dendmem.errors import SimulationError
 
 FLAGS = ("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math")
@@ -36,13 +40,23 @@ def compiler_identity() -> str | None:
     return _identity(compiler(), os.environ.get("PATH"))
 
 
-def run_compilers(commands: list[list[str]], folder: str) -> None:
-    """Run the compiler once for each list of arguments, as many at a time as cores allow."""
-    from concurrent.futures import ThreadPoolExecutor
+def toolchain_identity(gpu: float | None) -> object:
+    """What, besides its code, tells one program from another: for this CPU, or for a GPU."""
+    return (find_toolkit(), NVCC_FLAGS, gpu) if gpu else compiler_identity()
+
+
+def usable_gpu() -> Gpu:
+    """This computer's GPU, if everything that CUDA needs is here."""
+    cuda_toolkit.find_toolkit()
+    return cuda_toolkit.find_gpu()
+
+
+def run_compilers(commands: list[list[str]], folder: Path) -> None:
+    """Run the commands, as many at a time as cores allow."""
 
     def run(arguments: list[str]) -> None:
         done = subprocess.run(
-            [*compiler(), *FLAGS, *arguments],
+            arguments,
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -1,7 +1,7 @@
 // Readouts of a bump in one window of one trial. bump.py defines them, and does the same in NumPy.
 
 // The mean of the k highest rates among m neurons from `first`. `top` has room for k values.
-static inline double dendmem_top_mean(const double* v, int n, int first, int m, int k, double* top) {
+static DENDMEM_ANYWHERE inline double dendmem_top_mean(const double* v, int n, int first, int m, int k, double* top) {
     // The least of k interleaved maxima lies under the k highest rates, and close under a bump's.
     double bound = INFINITY, total = 0;
     for (int l = 0; l < k; l++) top[l] = 0;
@@ -26,13 +26,13 @@ static inline double dendmem_top_mean(const double* v, int n, int first, int m, 
 // Sums of x, x^2, x cos and x sin, in eight lanes whatever the vector width.
 struct DendmemMoments {
     double sum[8], squares[8], c[8], s[8];
-    inline void add(int l, double x, double cosine, double sine) {
+    DENDMEM_ANYWHERE inline void add(int l, double x, double cosine, double sine) {
         sum[l] += x; squares[l] += x * x; c[l] += x * cosine; s[l] += x * sine;
     }
-    inline void close() {
+    DENDMEM_ANYWHERE inline void close() {
         for (int l = 1; l < 8; l++) { sum[0] += sum[l]; squares[0] += squares[l]; c[0] += c[l]; s[0] += s[l]; }
     }
-    inline double power() const { return c[0] * c[0] + s[0] * s[0]; }
+    DENDMEM_ANYWHERE inline double power() const { return c[0] * c[0] + s[0] * s[0]; }
 };
 
 template <class Value, class Angle>
@@ -59,7 +59,8 @@ DENDMEM_INLINE void dendmem_bump_in(
     *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
     *location = *width = NAN;
     if (!(ups.sum[0] > 0 && amplitude > 0 && (*strength > {{bump.STRONG}}
-          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0] || ups.power() > {{bump.RAYLEIGH}} * ups.squares[0])))
+          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0]
+          || (ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0]))))
         return;
     const DendmemMoments mass = amplitude > floor
         ? dendmem_moments(m, cosine, sine, [&](int j) { return v[at(j)] > floor ? v[at(j)] - floor : 0; }, at)
@@ -71,7 +72,7 @@ DENDMEM_INLINE void dendmem_bump_in(
     *width = above * 360.0 / n;
 }
 
-static inline void dendmem_bump(
+static DENDMEM_ANYWHERE inline void dendmem_bump(
     int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
     const double* cosine, const double* sine, double* scratch,
     double* amplitude, double* location, double* strength, double* width) {

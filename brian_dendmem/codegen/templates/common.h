@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 #if defined(__CUDACC__)
+#define DENDMEM_ANYWHERE __host__ __device__
 #define DENDMEM_INLINE static __host__ __device__ inline
 #define DENDMEM_UNROLL _Pragma("unroll")
 #define DENDMEM_INDEPENDENT
@@ -26,6 +27,9 @@
 #define DENDMEM_INLINE static inline
 #define DENDMEM_UNROLL
 #define DENDMEM_INDEPENDENT
+#endif
+#ifndef DENDMEM_ANYWHERE
+#define DENDMEM_ANYWHERE
 #endif
 #ifndef DENDMEM_ROLLED
 #define DENDMEM_ROLLED

@@ -10,23 +10,84 @@ struct DendmemTrial {
     double T_up, T_down;
 };
 
+DENDMEM_INLINE void dendmem_count(int32_t* n_up, int change) {
+#ifdef __CUDA_ARCH__
+    atomicAdd(n_up, change);  // on integers, so the order does not matter
+#else
+    *n_up += change;
+#endif
+}
+
+DENDMEM_INLINE bool dendmem_is_woken(const DendmemTrial& trial, int64_t j) {
+    return (trial.v[j] >= trial.high[j]) | (trial.v[j] <= trial.low[j]);
+}
+
 // Rows end in a zero weight, which stops the first loop.
-static inline void dendmem_settle(const DendmemTrial& trial, int j) {
+static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemTrial& trial, int j) {
     const double* w = trial.weight + trial.row[j];
     const int32_t* offset = trial.offset + trial.row[j];
     const double r = trial.v[j] > 0 ? trial.v[j] : 0;
     const int wrap = trial.n - j;
     int k = trial.k_up[j];
     for (; w[k] > 0 && w[k] * r > trial.T_up; k++)
-        trial.n_up[offset[k] < wrap ? offset[k] + j : offset[k] - wrap]++;
+        dendmem_count(trial.n_up + (offset[k] < wrap ? offset[k] + j : offset[k] - wrap), 1);
     for (; k > 0 && !(w[k - 1] * r > trial.T_down); k--)
-        trial.n_up[offset[k - 1] < wrap ? offset[k - 1] + j : offset[k - 1] - wrap]--;
+        dendmem_count(trial.n_up + (offset[k - 1] < wrap ? offset[k - 1] + j : offset[k - 1] - wrap), -1);
     trial.k_up[j] = k;
     // T/w and w*r > T can disagree by rounding, so the bounds err toward waking the neuron.
     trial.high[j] = w[k] > 0 ? trial.T_up * (1 - 1e-14) / w[k] : INFINITY;
     trial.low[j] = k > 0 ? (trial.T_down * (1 + 1e-14) + 1e-300) / w[k - 1] : -INFINITY;
 }
 
+// `seen` holds the thresholds behind the bounds: they can change without any setter knowing.
+DENDMEM_INLINE bool dendmem_is_stale(const DendmemTrial& trial, const double* seen) {
+    return seen[0] != trial.T_up || seen[1] != trial.T_down;
+}
+
+DENDMEM_INLINE void dendmem_note(const DendmemTrial& trial, double* seen, int32_t* bad_thresholds) {
+    seen[0] = trial.T_up;
+    seen[1] = trial.T_down;
+    if (!(0 <= trial.T_down && trial.T_down <= trial.T_up)) *bad_thresholds = 1;
+}
+
+// The rates are summed in 24 interleaved lanes, and then as follows, on every processor.
+DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const double* c, const double* v, int n) {
+    double s[8], total = 0;
+    if (n >= 24) {
+        DENDMEM_ROLLED for (int l = 0; l < 8; l++) s[l] = a[l] + (b[l] + c[l]);
+        total = ((s[0] + s[4]) + (s[1] + s[5])) + ((s[2] + s[6]) + (s[3] + s[7]));
+    }
+    for (int j = n - n % 24; j < n; j++) total += v[j] > 0 ? v[j] : 0;
+    return total;
+}
+
+#define DENDMEM_DENDRITES dendmem_dendrites( \
+    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* v, \
+    int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down, \
+    double* seen, int32_t* bad_thresholds)
+
+// One step of one trial's dendrites. Returns the trial's summed rate.
+#ifdef __CUDACC__
+static __device__ inline double DENDMEM_DENDRITES {  // called by all the threads of a block
+    const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
+    __shared__ double lane[24], total;
+    const bool stale = dendmem_is_stale(trial, seen);
+    for (int j = threadIdx.x; j < n; j += blockDim.x)
+        if (stale || dendmem_is_woken(trial, j)) dendmem_settle(trial, j);
+    if (threadIdx.x < 24) {
+        double sum = 0;
+        for (int j = threadIdx.x; j < n - n % 24; j += 24) sum += v[j] > 0 ? v[j] : 0;
+        lane[threadIdx.x] = sum;
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        if (stale) dendmem_note(trial, seen, bad_thresholds);
+        total = dendmem_total_rate(lane, lane + 8, lane + 16, v, n);
+    }
+    __syncthreads();
+    return total;
+}
+#else
 DENDMEM_INLINE int dendmem_lowest_bit(uint64_t mask) {
 #if defined(__GNUC__)
     return __builtin_ctzll(mask);
@@ -37,43 +98,26 @@ DENDMEM_INLINE int dendmem_lowest_bit(uint64_t mask) {
 #endif
 }
 
-// The summed rate, in an order that is the same for every vector width.
-DENDMEM_INLINE double dendmem_total_rate(const double* v, int n) {
-    double a[8] = {0}, b[8] = {0}, c[8] = {0}, total = 0;
-    int j = 0;
-    for (; j + 24 <= n; j += 24)
-        DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
-            a[l] += v[j + l] > 0 ? v[j + l] : 0;
-            b[l] += v[j + l + 8] > 0 ? v[j + l + 8] : 0;
-            c[l] += v[j + l + 16] > 0 ? v[j + l + 16] : 0;
-        }
-    if (j) {
-        DENDMEM_ROLLED for (int l = 0; l < 8; l++) a[l] += b[l] + c[l];
-        total = ((a[0] + a[4]) + (a[1] + a[5])) + ((a[2] + a[6]) + (a[3] + a[7]));
-    }
-    for (; j < n; j++) total += v[j] > 0 ? v[j] : 0;
-    return total;
-}
-
-// One step of one trial's dendrites. `seen` holds the thresholds behind the bounds, since a
-// threshold can change without any setter knowing. Returns the trial's summed rate.
-DENDMEM_INLINE double dendmem_dendrites(
-    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* v,
-    int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down,
-    double* seen, int32_t* bad_thresholds) {
+DENDMEM_INLINE double DENDMEM_DENDRITES {
     const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
-    if (seen[0] != T_up || seen[1] != T_down) {
-        seen[0] = T_up;
-        seen[1] = T_down;
-        if (!(0 <= T_down && T_down <= T_up)) *bad_thresholds = 1;
+    if (dendmem_is_stale(trial, seen)) {
+        dendmem_note(trial, seen, bad_thresholds);
         for (int j = 0; j < n; j++) low[j] = INFINITY;
     }
     for (int first = 0; first < n; first += 64) {
         const int64_t count = n - first < 64 ? n - first : 64;
         uint64_t woken = 0;
         DENDMEM_ROLLED for (int64_t l = 0; l < count; l++)
-            woken |= (uint64_t)((v[first + l] >= high[first + l]) | (v[first + l] <= low[first + l])) << l;
+            woken |= (uint64_t)dendmem_is_woken(trial, first + l) << l;
         for (; woken; woken &= woken - 1) dendmem_settle(trial, first + dendmem_lowest_bit(woken));
     }
-    return dendmem_total_rate(v, n);
+    double a[8] = {0}, b[8] = {0}, c[8] = {0};
+    for (int j = 0; j + 24 <= n; j += 24)
+        DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
+            a[l] += v[j + l] > 0 ? v[j + l] : 0;
+            b[l] += v[j + l + 8] > 0 ? v[j + l + 8] : 0;
+            c[l] += v[j + l + 16] > 0 ? v[j + l + 16] : 0;
+        }
+    return dendmem_total_rate(a, b, c, v, n);
 }
+#endif

@@ -67,6 +67,24 @@ static inline void dendmem_normals(float* z, int n, uint64_t key, uint32_t step)
     }
 }
 
+#ifdef __CUDACC__
+// The same noise, or zeros, from all the threads of a block. A barrier must follow.
+static __device__ inline void dendmem_block_normals(float* z, int n, bool noisy, uint64_t key, uint32_t step) {
+    for (uint32_t pair = threadIdx.x;; pair += blockDim.x) {
+        const int j = pair / 16 * 32 + pair % 16;
+        if (j >= n) return;
+        uint32_t a = step, b = pair;
+        float x = 0, y = 0;
+        if (noisy) {
+            dendmem_threefry<1>(key, &a, &b);
+            dendmem_box_muller(a, b, x, y);
+        }
+        z[j] = x;
+        if (j + 16 < n) z[j + 16] = y;
+    }
+}
+#endif
+
 // One step's noise for `count` trials of one neuron; zero where sigma is.
 DENDMEM_INLINE void dendmem_cell_normals(
     float* z, const double* sigma, int count, const int64_t* key, int64_t salt, uint32_t step) {

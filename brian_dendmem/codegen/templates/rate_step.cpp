@@ -7,7 +7,7 @@
         else if ({{z}}[_first] != 0)
             memset({{z}} + _first, 0, _size * sizeof(float));
         {{read.r_total}} = r_total = dendmem_dendrites(
-            _size, {{_row}}, {{_offset}}, {{_weight}}, {{v}} + _first, {{k_up}} + _first, {{n_up}} + _first,
+            _size, {{_row}}, {{_reach}}, {{_weight}}, {{v}} + _first, {{k_up}} + _first, {{n_up}} + _first,
             {{_low}} + _first, {{_high}} + _first, {{read.T_up}}, {{read.T_down}},
             {{_seen}} + 2 * _trial, &{{_bad_thresholds}});
 {% endblock %}

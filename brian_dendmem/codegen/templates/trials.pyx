@@ -11,6 +11,9 @@ cdef extern from *:
     """
 {% block declarations %}
 {% endblock %}
+{% if only_float_division %}
+@_cython.cdivision(True)  # a check for zero at each division would stop the loop from vectorising
+{% endif %}
 {% endblock %}
 
 {% block maincode %}

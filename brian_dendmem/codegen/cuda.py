@@ -1,0 +1,63 @@
+"""brian2cuda's code object with the package's templates, and the settings with which it builds."""
+
+from pathlib import Path
+from typing import Any
+
+from brian2 import prefs
+from brian2cuda.codeobject import CUDAStandaloneCodeObject
+from brian2cuda.utils import gputools
+
+from brian_dendmem.codegen import TEMPLATE_CONSTANTS, cuda_toolkit
+
+
+class CudaCode(CUDAStandaloneCodeObject):
+    """The code object of the package's models on the CUDA device."""
+
+    templater = CUDAStandaloneCodeObject.templater.derive(
+        __package__, env_globals=TEMPLATE_CONSTANTS
+    )
+
+
+def prepare_device(device: Any) -> None:
+    """Raise unless the device can work here, and mend what brian2cuda 1.0b1 gets wrong.
+
+    With a ``compute_capability`` among brian2cuda's preferences, no GPU is looked for.
+    """
+    settings = prefs.devices.cuda_standalone.cuda_backend
+    toolkit = cuda_toolkit.find_toolkit()
+    capability = settings.compute_capability
+    if settings.gpu_id is None or capability is not None:
+        # brian2cuda's own search needs a sample program that recent toolkits no longer ship.
+        gputools.restore_gpu_selection(
+            {
+                "available_gpus": [],
+                "selected_gpu_id": settings.gpu_id or 0,
+                "selected_gpu_compute_capability": capability or cuda_toolkit.find_gpu().capability,
+            }
+        )
+    cls = type(device)
+
+    def generate_makefile(
+        writer: Any, compiler: str, flags: list[str], link: list[str], *more: Any
+    ) -> None:
+        # Its C++11 is too old for the thrust of CUDA 13. Of two such flags, nvcc obeys the last.
+        host = [flag for flag in flags if not flag.startswith("-std=")]
+        curand = [f'"{flag}"' for flag in toolkit.link_curand(Path(device.project_dir))]
+        users = settings.extra_compile_args_nvcc
+        settings.extra_compile_args_nvcc = [*users, *cuda_toolkit.NVCC_FLAGS]
+        try:
+            cls.generate_makefile(device, writer, compiler, host, [*link, *curand], *more)
+        finally:
+            settings.extra_compile_args_nvcc = users
+
+    def in_lower_case(method: Any) -> Any:
+        # The program lower-cases each run argument, and would miss the file of I_stim in silence.
+        def prepare(key: Any, value: Any) -> tuple[Any, ...]:
+            name, text, file, array = method(device, key, value)
+            return name, text.lower(), file and file.lower(), array
+
+        return prepare
+
+    device.generate_makefile = generate_makefile
+    device._prepare_variableview_run_arg = in_lower_case(cls._prepare_variableview_run_arg)
+    device._prepare_timed_array_run_arg = in_lower_case(cls._prepare_timed_array_run_arg)

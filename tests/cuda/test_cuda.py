@@ -1,0 +1,223 @@
+"""The CUDA path: compiled with nvcc, run in an emulator, and run on a GPU where there is one."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import brian2 as b
+import numpy as np
+import pytest
+import xarray as xr
+from support import run, table
+
+from brian_dendmem import BistableRing, InputError, Protocol, RateAutapse, SpikingAutapse
+from brian_dendmem.codegen import cuda_toolkit
+from brian_dendmem.protocols.plan import Plan
+from brian_dendmem.running.job import Job
+
+
+def lacking(find):
+    try:
+        find()
+    except InputError as error:
+        return error.problem
+    return ""
+
+
+def needs(problem):
+    """Skip, unless DENDMEM_REQUIRE_CUDA says that this is where CUDA is meant to be tested."""
+    if problem and os.environ.get("DENDMEM_REQUIRE_CUDA"):
+        pytest.fail(problem)
+    if problem:
+        pytest.skip(problem)
+
+
+@pytest.fixture
+def gpu():
+    if problem := lacking(cuda_toolkit.find_toolkit) or lacking(cuda_toolkit.find_gpu):
+        pytest.skip(problem)
+
+
+@pytest.fixture(params=["emulator", "gpu"])
+def device(request, monkeypatch):
+    """Options of `run` for the emulator, and for the GPU."""
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+        return {"backend": "cuda"}
+    monkeypatch.setenv("CUDA_PATH", str(Path(__file__).parent / "emulator"))
+    needs(lacking(cuda_toolkit.find_toolkit))
+    monkeypatch.setattr(cuda_toolkit, "find_gpu", lambda: cuda_toolkit.Gpu("emulator", 8.0, 4e9))
+    return {"backend": "cuda", "batch": 3}
+
+
+CUE = {"amplitude": "A", "location": 350}
+MOVING = {"amplitude": 9, "final_amplitude": 20, "location": 90, "final_location": 120}
+PROTOCOLS = {
+    "ring": {
+        # Neither a multiple of a block's threads, nor of the noise's 32 or the sum's 24.
+        "model": {"preset": "ring", "n": 557, "T_up": 4, "weights": {"jitter": 0.1}},
+        "sweep": {"A": [10, 30]},
+        "epochs": [
+            {"duration": "30 ms", "stimulus": [CUE, MOVING]},
+            {"duration": "45 ms", "noise": 10, "stimulus": CUE, "set": {"T_up": "A / 5"}},
+            {"duration": "20 ms", "stimulus": {"amplitude": -30}},
+        ],
+        "record": {
+            "every": "20 ms",
+            "quantities": ["rate", "z", "location", "item_amplitude", "item_width"],
+            "windows": {"a": {"location": 0, "width": 90}, "b": {"location": 100, "width": 60}},
+            "epoch_ends": ["n_up"],
+            "epoch_means": {"quantities": ["feedback", "strength"], "last": "4 ms"},
+        },
+    },
+    "rate-autapse": {
+        "model": "rate-autapse",
+        "sweep": {"A": [5, 14]},
+        "epochs": [{"duration": "1.2 s", "stimulus": {"amplitude": "A"}, "noise": 5}],
+        "record": {"every": "1.1 s", "quantities": ["rate", "n_up"]},
+    },
+    "spiking-autapse": {
+        "model": "spiking-autapse",
+        "sweep": {"f": [200, 900]},
+        "epochs": [
+            {"duration": "9 ms", "stimulus": {"current": "60 nA/mm**2"}},
+            {
+                "duration": "20 ms",
+                "stimulus": {"rate": "f * Hz", "poisson": True},
+                "noise": "9 nA/mm**2",
+            },
+        ],
+        "record": {
+            "every": "1 ms",
+            "quantities": ["v_dend", "spike_times"],
+            "epoch_means": {"quantities": "v_soma"},
+        },
+    },
+}
+
+
+@pytest.mark.nvcc
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_each_model_compiles_and_links(name, dendmem):
+    needs(lacking(cuda_toolkit.find_toolkit))
+    Protocol(**PROTOCOLS[name]).to_yaml("p.yaml")
+    done = dendmem("run", "p.yaml", "--backend", "cuda", "--build-only", "8.0")
+    assert done.exit_code == 0, done.stderr
+    program = Path(done.stdout.removeprefix("Built ").strip(), "main")
+    assert b"sm_80" in program.read_bytes()
+    assert (
+        "not found" not in subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    )
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_each_model_agrees_with_the_cpu(name, device):
+    protocol = Protocol(seed=1, trials=2, **PROTOCOLS[name])
+    found, expected = run(protocol, how=device), run(protocol)
+    xr.testing.assert_allclose(found, expected, atol=1e-4 if "spiking" in name else 1e-9, rtol=0)
+    assert found.backend == "cuda"
+    first, alone = next(iter(found)), run(protocol.changed({"trials": 1}), how=device)
+    xr.testing.assert_identical(alone[first], found[first].isel(trial=[0]))
+
+
+@pytest.fixture
+def cuda_script(tmp_path):
+    """Makes the three models with noise, under the CUDA device, and gives a function to build."""
+    settings = None
+
+    def start(capability=None):
+        nonlocal settings
+        import brian2cuda  # noqa: F401
+
+        settings = b.prefs.devices.cuda_standalone.cuda_backend
+        settings.compute_capability = capability
+        b.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]
+        b.set_device("cuda_standalone", build_on_run=False)
+        return lambda **options: b.device.build(directory=str(tmp_path / "my project"), **options)
+
+    yield start
+    if settings is not None:
+        settings.compute_capability = None
+        b.device.reinit()
+        b.set_device("runtime")
+
+
+def three_models():
+    ring = BistableRing(n=90, trials=2, seed=1, sigma=10, extra="I_extra = t / ms : 1", name="ring")
+    autapse = RateAutapse(trials=2, sigma=1, name="autapse")
+    cells = SpikingAutapse(
+        2, n_dendrites=2, seed=1, sigma=9 * b.nA / b.mm**2, dt=0.1 * b.ms, name="cells"
+    )
+    cells.I_inj_soma = 50 * b.nA / b.mm**2
+    ring.I_stim = ring.gaussian(16, 180)
+    readout = ring.readout()
+    b.Network(ring, autapse, cells).run(20 * b.ms)
+    return ring, autapse, cells, readout
+
+
+@pytest.mark.nvcc
+def test_a_script_compiles_and_links(cuda_script, tmp_path):
+    needs(lacking(cuda_toolkit.find_toolkit))
+    build = cuda_script(8.0)
+    ring = BistableRing(sigma=10, name="ring")
+    b.Network(ring, b.StateMonitor(ring, "r", record=[0], name="monitor")).run(1 * b.ms)
+    build(run=False)
+    assert b"sm_80" in (tmp_path / "my project/main").read_bytes()
+    assert "-std=c++17" not in b.prefs.devices.cuda_standalone.cuda_backend.extra_compile_args_nvcc
+
+
+def test_a_script_agrees_with_numpy_and_takes_run_args(device, cuda_script, numpy_target):
+    expected = three_models()
+    ring_v, soma, amplitude = (
+        expected[0].v[:].copy(),
+        expected[2].v_soma[:].copy(),
+        expected[3].amplitude[:].copy(),
+    )
+    del expected
+    build = cuda_script()
+    ring, autapse, cells, readout = three_models()
+    build()
+    np.testing.assert_allclose(ring.v[:], ring_v, atol=1e-9)
+    np.testing.assert_allclose(readout.amplitude[:], amplitude, atol=1e-9)
+    np.testing.assert_allclose(cells.v_soma[:], soma, atol=1e-7)
+    assert cells.spike_count[0] > 0 and autapse.v[0] != autapse.v[1]
+    b.device.run(run_args={ring.I_stim: np.arange(180.0)})
+    np.testing.assert_array_equal(ring.I_stim[:], np.arange(180))
+
+
+def test_the_references_on_a_gpu(gpu):
+    from reference.test_ring_tables import check_diffusion
+    from reference.test_spiking_tables import check_staircase
+
+    how = {"backend": "cuda"}
+    for model, name in (("ring", "power"), ("ring-linear", "linear")):
+        reference = table(f"ring-amplitude-{name}")
+        found = run("fig4d", how=how, model=model, stimulus=reference["stimulus"]).isel(
+            trial=0, epoch=1, neuron=0
+        )
+        np.testing.assert_allclose(found.rate_end, reference["memory_rate"], atol=1e-6, rtol=0)
+        np.testing.assert_array_equal(found.n_up_end, reference["up_on_centre"])
+    check_diffusion(run("fig7ab", how=how))
+    check_staircase(run("fig2c", how=how))
+
+
+def test_batches_shrink_to_fit_the_memory():
+    plan = Plan(Protocol.from_yaml("fig7ab"), 0)
+    sizes = [
+        Job(plan, "cuda", gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(plan.first_parameters)
+        for memory in (8e10, 4e9, 1e8)
+    ]
+    assert sizes[0] == sizes[1] > 5000 and 0 < sizes[2] * 360 * 200 < 1e8
+
+
+def test_cuda_that_cannot_run_fails_at_once(tmp_path):
+    env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-m", "brian_dendmem", "run", "fig7ab", "--backend", "cuda"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    cause = (
+        "Python 3.12"
+        if sys.version_info < (3, 12)
+        else lacking(cuda_toolkit.find_toolkit) or "NVIDIA"
+    )
+    assert done.returncode == 2 and cause in done.stderr and not list(tmp_path.iterdir())

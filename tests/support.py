@@ -1,0 +1,42 @@
+"""Slow, plain versions of the models, and small helpers."""
+
+from pathlib import Path
+
+import numpy as np
+
+from brian_dendmem import Protocol
+
+
+def table(name):
+    """A reference table, with columns by name."""
+    return np.genfromtxt(
+        Path(__file__).parent / "reference" / f"{name}.csv", delimiter=",", names=True
+    )
+
+
+def run(protocol=None, /, *, how=None, **keys):
+    """Run a protocol, a built-in one with changes, or one made of `keys`."""
+    if isinstance(protocol, str):
+        protocol = Protocol.from_yaml(protocol, keys)
+    return (protocol or Protocol(**keys)).run(progress=False, **(how or {}))
+
+
+def ring_distances(n):
+    """Degrees between each pair of neurons."""
+    steps = np.abs(np.subtract.outer(np.arange(n), np.arange(n)))
+    return np.minimum(steps, n - steps) * 360 / n
+
+
+class DenseRing:
+    """Eqs. 13 and 14 as written, with a state for each of the n x n dendrites."""
+
+    def __init__(self, w, beta, w_inh, rate=1 / 50):
+        self.w, self.beta, self.w_inh, self.rate = w, beta, w_inh, rate
+        self.v, self.up = np.zeros(len(w)), np.zeros(np.shape(w), bool)
+
+    def step(self, drive, T_up=9, T_down=2):
+        r = np.maximum(self.v, 0)
+        self.up = (self.up | (self.w * r > T_up)) & (self.w * r > T_down)
+        feedback = self.beta * self.up.sum(axis=1) - self.w_inh * r.sum()
+        self.v = self.v + self.rate * (-self.v + feedback + drive)
+        return self.v
