@@ -104,7 +104,7 @@ def _measure(batch: int) -> dict[str, float]:
     peers = {
         "PyTorch loop": _torch(trainer.weights, *lesson, compiled=False),
         "PyTorch loop, compiled cell": _torch(trainer.weights, *lesson, compiled=True),
-        "JAX scan, autodiff": _plain_jax(trainer.weights, *lesson),
+        "JAX scan, checkpointed autodiff": _plain_jax(trainer.weights, *lesson),
     }
     for _, loss in peers.values():
         np.testing.assert_allclose(loss, cell.loss(trainer.weights, *lesson, 0), rtol=1e-4)

@@ -30,4 +30,5 @@ def caption(networks: Sequence[Network]) -> str:
     batches = " and ".join(map(str, sorted({each.settings.batch for each in networks})))
     failed = sum(not each.converged for each in networks)
     outcome = f"{failed} did not converge, and are included" if failed else "all converged"
-    return f"{len(networks)} network(s), trained at batch {batches}; {outcome}"
+    count = f"{len(networks)} networks" if len(networks) > 1 else "One network"
+    return f"{count}, trained at batch {batches}; {outcome}"

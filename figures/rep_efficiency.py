@@ -44,6 +44,10 @@ def draw(sources: Sources) -> Figure:
         legend(axes[len(_COSTS)], loc="lower left")
         ax = plot_architecture_curves(own.errors.mean("context"), axes[-1])
         ax.set(xlabel="error toward the distractor (°)", ylabel="share of trials", yscale="log")
-        ax.set(xlim=(-100, 130), ylim=(2e-4, 1.2), xticks=range(-90, 130, 45))
+        ax.set(xlim=(-180, 180), ylim=(2e-4, 1.2), xticks=range(-180, 181, 90))
         title(ax, f"Errors at noise {own.noise.values[-1]:g}")
+    accuracies = grid[:, len(_COSTS) : -1].ravel()
+    low = min(0.99, *(ax.get_ylim()[0] for ax in accuracies))
+    for ax in accuracies:
+        ax.set_ylim(low, 1 + 0.05 * (1 - low))
     return figure

@@ -79,7 +79,9 @@ def _time_courses(axes: list[Axes], codes: xr.Dataset) -> None:
         for gain, colour in zip(own.gain.values, colours(own.gain.size), strict=True):
             population.plot_time_course(own.sel(gain=gain), ax, color=colour, label=f"k = {gain:g}")
         if ax is axes[0]:
-            legend(ax, ncols=3, loc="lower right", columnspacing=0.6, handlelength=1)
+            lines = sorted(ax.lines, key=lambda line: line.get_label() == "floor")
+            shown = [line for line in lines if not str(line.get_label()).startswith("_")]
+            legend(ax, handles=shown, ncols=3, loc="lower right", columnspacing=0.6, handlelength=1)
         else:
             ax.legend().remove()
         title(ax, f"B  {context}, {stimulus} location")
@@ -105,11 +107,11 @@ def _fits(axes: list[Axes], codes: xr.Dataset) -> None:
             plots.plot_by_gain(own.euclidean.sel(analysis=analysis), ax, **style)
             chance = own.euclidean_chance.sel(analysis=analysis).mean()
             ax.axhline(float(chance), color=colour, linestyle=":", linewidth=1)
-            ax.set_ylabel("Euclidean similarity (dotted: chance)")
-            title(ax, f"D  {analysis.capitalize()}")
+            ax.set_ylabel("Euclidean similarity")
+            title(ax, f"D  {analysis.capitalize()} (dotted: chance)")
         plots.plot_by_gain(own.fit, axes[3], color=colour, label=template)
     axes[3].set_ylabel("fit above chance")
     title(axes[3], "All maps, less chance")
-    legend(axes[3])
+    legend(axes[3], loc="lower left")
     plots.plot_by_gain(codes.dimension, axes[4]).set_ylabel("participation ratio")
     title(axes[4], "Dimension")

@@ -26,7 +26,9 @@ def draw(sources: Sources) -> Figure:
         angles = {"before training": own.rotation_before, "at the stop": own.rotation_after}
         ax = population.plot_rotation(angles, axes["A" + name], (GREY, BLUE))
         title(ax, f"A  {kept.sum()} {name} networks, mean ± SD")
-        example = own.isel(network=0)
+        ax.set_ylim(top=110)  # room for the legend
+        gains = own.gain.values
+        example = own.isel(network=gains.argmin() if name == "rich" else gains.argmax())
         title(plot_learning(example, axes["B" + name]), f"B  {example.network.item()}")
         contexts = population.CONTEXT_COLOURS
         series = {context: own.correlation.sel(context=context) for context in contexts}

@@ -51,14 +51,22 @@ def code_claims(codes: xr.Dataset, rdms: Mapping[str, xr.DataArray] = {}) -> Ite
         text = f"In delay 2 of {context}, the distractor decodes worse when rich"
         yield _regimes(text, late.sel(context=context, stimulus=stimulus), -1)
     wins = {}
-    for regime, own in zip(("rich", "lazy"), _split(codes.euclidean), strict=True):
-        best = own.sel(template="Overwrite")
-        rivals = own.drop_sel(template="Overwrite")
+    for regime, own in zip(("rich", "lazy"), _split(codes[["euclidean", "fit"]]), strict=True):
+        best = own.euclidean.sel(template="Overwrite")
+        rivals = own.euclidean.drop_sel(template="Overwrite")
         rival = rivals.isel(template=rivals.mean("network").argmax("template"))
-        numbers = f"{regime}: {_means(best)} against {_means(rival)} for the best other"
+        hits = own.fit.idxmax("template") == "Overwrite"
+        numbers = (
+            f"{_means(best)} against {_means(rival)} for the best other; with chance taken out, "
+            f"best in {int(hits.sum())} of {hits.size}"
+        )
         wins[regime] = numbers, _positive(best - rival)
     yield Claim("Overwrite is nearest on all three decoding maps when rich", *wins["rich"])
-    yield Claim("That is not so when lazy", wins["lazy"][0], [not all(wins["lazy"][1])])
+    yield Claim(
+        "When lazy, it is not significantly nearest on all three",
+        wins["lazy"][0],
+        [not all(wins["lazy"][1])],
+    )
     for area, rdm in rdms.items():
         yield _regimes(f"Rich networks' RDMs are more like {area}'s", rdm_similarity(codes, rdm), 1)
     explained = codes.variance_explained

@@ -84,9 +84,11 @@ def _finished(folder: Path, wanted: dict[Path, Settings], overwrite: bool) -> di
             if overwrite if path in wanted else isinstance(error, ForeignFileError):
                 continue
             raise
-        given = dict(wanted[path]) if path in wanted else recipe
+        given = dict(wanted[path]) if path in wanted else dict(recipe)
         if given.get("continue_to") == 0:
             del given["continue_to"]  # training on past the stop takes nothing away
+        if network.converged and network.stop_step <= given["max_steps"]:
+            del given["max_steps"]  # so a higher cap retrains only the networks that failed
         stored = dict(network.settings)
         key = next((key for key in given if given[key] != stored[key]), None)
         if key is None:

@@ -1,9 +1,11 @@
 """The paper's measures of many networks, each as one Dataset along `network`.
 
 Every trial counts, right or wrong, and so does every network: see the `converged` variable.
+The trials' noise follows each network's seed, so that its luck averages out across networks.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -16,7 +18,7 @@ from brian_dendmem.rnn.network import Network, overview
 from brian_dendmem.rnn.settings import RICH_GAIN
 from brian_dendmem.tasks import angular_difference
 
-SPLITS = 3  # a network's trials differ so little that more splits change little
+SPLITS = 3  # for each network; the means are also over networks
 _ERROR_EDGES = np.arange(-185, 186, 10)
 
 
@@ -115,8 +117,9 @@ def partial_correlation(a: np.ndarray, b: np.ndarray, control: np.ndarray) -> np
 
 
 def _code(network: Network, step: int | None, splits: int, workers: int | None) -> xr.Dataset:
-    activity = evaluation.hidden_activity(network, step=step)
-    decoded = analysis.decode(activity, splits, errors=True, workers=workers)
+    seed = network.settings.seed
+    activity = evaluation.hidden_activity(network, step=step, seed=seed)
+    decoded = analysis.decode(activity, splits, errors=True, seed=seed, workers=workers)
     return decoded.merge(analysis.template_similarity(decoded), compat="override").assign(
         dimension=analysis.participation_ratio(activity, errors=True).sel(period="all", drop=True),
         rdm=analysis.rdm(activity, errors=True),
@@ -128,10 +131,8 @@ def _code(network: Network, step: int | None, splits: int, workers: int | None) 
 
 def _learning(network: Network) -> xr.Dataset:
     steps = [step for step in network.checkpoints if step <= network.stop_step]
-    angles = [
-        analysis.beta_rotation(evaluation.hidden_activity(network, 4, step=step), errors=True)
-        for step in steps
-    ]
+    activity = partial(evaluation.hidden_activity, network, 4, seed=network.settings.seed)
+    angles = [analysis.beta_rotation(activity(step=step), errors=True) for step in steps]
     rotation = xr.concat(angles, "checkpoint")
     accuracy = network.curves.accuracy.sel(step=steps).values
     correlation = partial_correlation(accuracy, rotation.values, np.array(steps))
@@ -149,12 +150,12 @@ def _learning(network: Network) -> xr.Dataset:
 
 
 def _trade_off(network: Network, step: int | None, splits: int, workers: int | None) -> xr.Dataset:
-    answers = evaluation.responses(network, step=step)
+    answers = evaluation.responses(network, step=step, seed=network.settings.seed)
     return (
         _code(network, step, splits, workers)[["dimension", "fit"]]
         .assign(
             step=network.stop_step if step is None else step,
-            energy=evaluation.activity_energy(network, step=step),
+            energy=evaluation.activity_energy(network, step=step, seed=network.settings.seed),
             accuracy=evaluation.accuracy_of(answers),
         )
         .assign(error_profile(answers.isel(noise=-1, drop=True)))

@@ -85,7 +85,7 @@ def test_architectures_are_compared_at_one_gain_and_both_stops(trade_off, networ
     assert trade_off.sizes["network"] == 6 and (trade_off.gain == 1).all()
     own, equal = (trade_off.sel(training=each) for each in ("own stop", "equal"))
     assert (equal.step == 600).all() and (own.step == own.stop_step).all()
-    assert equal.energy[-1] == rnn.activity_energy(networks[-1], step=600) != own.energy[-1]
+    assert equal.energy[-1] == rnn.activity_energy(networks[-1], step=600, seed=1) != own.energy[-1]
 
 
 def verdicts(found):
@@ -135,7 +135,7 @@ def test_figures_show_the_surveys(monkeypatch, trained_folder, codes, learning, 
     shown = rep_fig5.draw(sources).axes[0].lines[0].get_ydata().astype(float)
     np.testing.assert_allclose(shown, learning.rotation_before[:2].mean("network"))
     figure = rep_efficiency.draw(sources)
-    assert "6 network(s), trained at batch 16; all converged" in figure.get_suptitle()
+    assert "6 networks, trained at batch 16; all converged" in figure.get_suptitle()
     np.testing.assert_allclose(figure.axes[7].lines[0].get_ydata(), trade_off.energy[:2, 1])
 
 

@@ -147,6 +147,14 @@ def test_other_settings_replace_and_mix_nothing(
     assert open_networks(tmp_path)[0].settings.batch == 16
 
 
+def test_a_higher_cap_keeps_the_networks_that_converged(network, small, tmp_path):
+    network.save(tmp_path / "overwrite-k1-seed0.nc")
+    (kept,) = Sweep(**small, max_steps=20_000).run(tmp_path)
+    assert kept.settings.max_steps == 10_000
+    with pytest.raises(InputError, match="max_steps = 10000, not 10"):
+        Sweep(**small, max_steps=10).run(tmp_path)
+
+
 def test_one_run_at_a_time(tmp_path):
     with workspace(tmp_path / ".training", True), pytest.raises(InputError, match="another run"):
         Sweep().run(tmp_path)
