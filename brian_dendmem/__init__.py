@@ -29,6 +29,10 @@ _HOMES = {
     "refine_weights": "experiments.ring_tuning",
     "simulated_band": "experiments.bands",
     "simulated_memory": "experiments.ring_tuning",
+    "OrdinalCircuit": "models.circuits",
+    "OverwriteCircuit": "models.circuits",
+    "PreallocateCircuit": "models.circuits",
+    "Task": "protocols.task",
     "read_bump": "codegen.bump",
     "weights": "parameters.weights",
 }

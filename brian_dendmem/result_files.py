@@ -1,5 +1,6 @@
 """Opens the result of a run. It needs no Brian2."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,9 @@ def open_result(path: Path | str) -> "xr.Dataset":
     except (OSError, ValueError):
         problem = "is not a whole NetCDF file" if Path(path).exists() else "does not exist"
         raise InputError(f"{problem}. Give a result of dendmem run.", place=str(path)) from None
+    if kind := result.attrs.get("kind"):
+        result.close()
+        raise InputError(f"holds a dendmem {kind}, not a result of dendmem run", place=str(path))
     version = result.attrs.get("format_version")
     if "protocol" not in result.attrs or version != FORMAT_VERSION:
         result.close()
@@ -28,3 +32,13 @@ def open_result(path: Path | str) -> "xr.Dataset":
             problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
         raise InputError(problem, place=str(path))
     return result
+
+
+def kind_of(path: Path) -> str:
+    """ "activity", "analysis" or "network" for those files, and "result" for any other."""
+    import h5py
+
+    with suppress(OSError), h5py.File(path) as file:
+        kind = file.attrs.get("kind", "result")
+        return kind.decode() if isinstance(kind, bytes) else str(kind)
+    return "result"

@@ -19,9 +19,14 @@ class Sources:
     workers: int | None = None
     progress: bool = True
 
+    @property
+    def how(self) -> dict[str, Any]:
+        """Options of ``Protocol.run`` for a series of short runs."""
+        return {"backend": self.backend, "workers": self.workers, "progress": False}
+
     def run(self, name: str, changes: dict[str, Any] | None = None) -> "xr.Dataset":
         """The result of a built-in protocol."""
         from brian_dendmem import Protocol
 
         protocol = Protocol.from_yaml(name, changes)
-        return protocol.run(backend=self.backend, workers=self.workers, progress=self.progress)
+        return protocol.run(**{**self.how, "progress": self.progress})

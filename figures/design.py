@@ -16,12 +16,12 @@ MAPS = {
     "Square root": lambda stimulus: 3 * np.sqrt(stimulus - 1.2),
     "Logarithmic": lambda stimulus: 4 * np.log(stimulus / 1.2),
 }
-THRESHOLDS = np.arange(14, 91, 4) * Hz
+THRESHOLDS = np.arange(14.5, 91, 4) * Hz
 
 
 def draw(sources: Sources) -> Figure:
     figure, axes = new_figure([list(MAPS), ["iv", "thresholds", "levels"]], (13, 8))
-    how = {"backend": sources.backend, "workers": sources.workers, "progress": False}
+    how = sources.how
     stimuli = np.linspace(1.2, 30, 289)
     for name, memory in MAPS.items():
         ax, found = axes[name], refine_weights(BistableRing, memory, 30, **how)
@@ -52,12 +52,11 @@ def draw(sources: Sources) -> Figure:
     ax.axhline(0, color="black", lw=0.5)
     ax.set(xlabel="voltage (mV)", ylabel="outward current (nA/mm²)")
     title(ax, "The paper's first dendrite at steady state")
-    legend(ax, title="s_NMDA", loc="lower left")
+    legend(ax, title="s_NMDA", loc="upper left")
 
     cell = design_nmda(THRESHOLDS, **how)
-    found_up = dendrite_thresholds(
-        hysteresis({**cell, "autapse": False}, 10, 94, 0.5).run(**how)
-    ).up[0]
+    sweep = hysteresis({**cell, "autapse": False}, 1, 91, hold="1 s", last="0.1 s")
+    found_up = dendrite_thresholds(sweep.run(**how)).up[0]
     ax = axes["thresholds"]
     ax.plot(found_up.dendrite, THRESHOLDS / Hz, color=GREY, label="wanted")
     ax.plot(found_up.dendrite, found_up, "o", color=BLUE, ms=4, label="simulated")

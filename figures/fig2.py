@@ -28,6 +28,7 @@ def draw(sources: Sources) -> Figure:
     axes["dendrites"].set_ylabel("dendritic voltage (mV); spikes above")
     legend(axes["dendrites"], title="dendrite", loc="center left")
     plot_voltages(steps.v_soma, ax=axes["soma"]).set_ylabel("soma (mV)")
+    axes["soma"].lines[0].set_linewidth(0.3)
     times = steps.spike_times.to_numpy()
     axes["rate"].plot(times[1:], 1 / np.diff(times), ".", color="black", ms=3)
     axes["rate"].set(ylabel="1 / interval (Hz)", ylim=(0, None))

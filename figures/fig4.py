@@ -48,7 +48,7 @@ def _inputs(ax: Axes, result: xr.Dataset) -> None:
         xlabel="presynaptic angle (degrees)",
         ylabel="weight x rate",
         xlim=(160, 200),
-        ylim=(0.1, 400),
+        ylim=(0.1, 2000),
     )
     title(ax, "E  Inputs to the centre neuron")
     legend(ax, loc="upper right")

@@ -33,7 +33,8 @@ class _Commands(click.Group):
             click.echo(f"Error: {error}", err=True)
             sys.exit(2 if isinstance(error, InputError) else 1)
         except KeyboardInterrupt:
-            click.echo("\nInterrupted. The same command resumes from the work saved.", err=True)
+            resumes = ctx.invoked_subcommand in ("run", "train")
+            click.echo("\nInterrupted." + " The same command resumes it." * resumes, err=True)
             sys.exit(130)
 
 

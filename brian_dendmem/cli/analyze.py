@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 def find_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
     """The activity in `source`. `given` holds those of the reading options that the user set."""
     from brian_dendmem import recordings
-    from brian_dendmem.analysis import open_activity
 
     suffix = source.suffix.lower()
     if not source.exists():
@@ -25,13 +24,32 @@ def find_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
         _refuse(given, but=["area"])
         return recordings.load_recordings(source, given.get("area"))
     if suffix == ".nc":
-        _refuse(given)
-        return open_activity(source)
+        return _stored_activity(source, given)
     if suffix == ".nwb":
         return recordings.load_nwb(source, **_table_options(given))
     if suffix in (".csv", ".tsv", ".txt"):
         return recordings.load_table(source, **_table_options(given))
     raise InputError("is not a folder of recordings, nor a .nwb, .csv, .tsv or .nc file")
+
+
+def _stored_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
+    from brian_dendmem import analysis, recordings, rnn
+    from brian_dendmem.result_files import kind_of, open_result
+
+    kind = kind_of(source)
+    if kind != "result":
+        _refuse(given)
+        if kind == "network":
+            return rnn.hidden_activity(rnn.open_network(source))
+        return analysis.open_activity(source)
+    _refuse(given, but=["virtual", "like", *(["area"] if "like" in given else [])])
+    with open_result(source) as result:
+        activity = recordings.circuit_activity(result)
+    if "like" in given:
+        return recordings.virtual_recording(
+            activity, recordings.load_recordings(given["like"], given.get("area"))
+        )
+    return recordings.virtual_recording(activity) if "virtual" in given else activity
 
 
 def _refuse(given: dict[str, Any], but: Iterable[str] = ()) -> None:
@@ -82,6 +100,10 @@ def _summary(result: "xr.Dataset") -> str:
 @click.option("--compare", metavar="LABEL", help="Test between the two groups of this label.")
 @click.option("--column", multiple=True, metavar="NAME=YOURS", help="Your name for a column.")
 @click.option("--delay", type=float, help="The delays of a table or NWB file, if not 1.5 s.")
+@click.option(
+    "--virtual", is_flag=True, default=None, help="Record a circuit as 200 Poisson neurons."
+)
+@click.option("--like", type=options.FILE, help="The same, with the sizes of these recordings.")
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, show_default=True)
 @click.option("--plot", is_flag=True, help="Also draw the result, as a PNG beside it.")
 @click.option("--workers", type=click.IntRange(min=1), help="Threads; by default one per core.")
@@ -102,8 +124,8 @@ def command(
 ) -> None:
     """Run the population analyses, and write them as NetCDF.
 
-    SOURCE is a folder of the monkey recordings, an NWB file, a CSV table of spikes, or activity
-    saved as NetCDF.
+    SOURCE is a folder of the monkey recordings, an NWB file, a CSV table of spikes, activity
+    saved as NetCDF, a trained network, or the result of a protocol with a task.
     """
     from brian_dendmem.analysis import analyze, save_analysis
     from brian_dendmem.analysis.files import check_output, reading

@@ -22,6 +22,7 @@ class Bump(NamedTuple):
     location: Array  # circular centre of mass, in degrees from 0 to 360
     strength: Array  # resultant length of the rates: 0 if uniform, 1 if one neuron fires alone
     width: Array  # degrees of ring that fire above half the amplitude
+    norm: Array  # the rates' Euclidean norm
 
 
 def top_count(n: int) -> int:
@@ -79,7 +80,7 @@ def read_bump(
     degrees = np.angle((mass * direction[inside]).sum(axis=-1), deg=True)
     width = (r > amplitude[..., None] / 2).sum(axis=-1) * 360 / n
     location, width = (np.where(held, value, np.nan) for value in (wrapped(degrees), width))
-    return Bump(amplitude, location, strength, width)
+    return Bump(amplitude, location, strength, width, np.linalg.norm(r, axis=-1))
 
 
 def wrapped(degrees: Array) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 from brian2 import Equations, get_device
 from brian2.devices.device import RuntimeDevice
 
-from brian_dendmem.codegen.noise import normals
 from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, code_class
 from brian_dendmem.errors import InputError
 
@@ -115,7 +114,7 @@ class CellStep(TrialUpdater):
         return _assignments(gates) + self.code
 
     def template_values(self) -> dict[str, Any]:
-        return {"gates": list(self.gates)}
+        return {**super().template_values(), "gates": list(self.gates)}
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
         self.user_code: Any = ""
@@ -130,11 +129,7 @@ class CellStep(TrialUpdater):
             self.user_code = dict.fromkeys(self.abstract_code, "")
 
     def numpy_step(self) -> None:
-        array = self.array
-        array("z")[:] = 0
-        if array("sigma").any():
-            keys, step = array("_noise_key") + array("_noise_salt"), array("t_in_timesteps")[0]
-            array("z")[:] = normals(keys, step, 1)[:, 0] * (array("sigma") != 0)
+        self.numpy_noise(self.array("sigma")[:, None])
 
 
 class Arrivals(TrialCode):

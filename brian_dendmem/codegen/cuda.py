@@ -24,7 +24,11 @@ def prepare_device(device: Any) -> None:
     With a ``compute_capability`` among brian2cuda's preferences, no GPU is looked for.
     """
     settings = prefs.devices.cuda_standalone.cuda_backend
-    toolkit = cuda_toolkit.find_toolkit()
+    toolkit = cuda_toolkit.find_toolkit(settings.cuda_path)
+    home, release = toolkit.nvcc.parent.parent, float(toolkit.version.split()[1].rstrip(","))
+    gputools.restore_cuda_installation(
+        {"cuda_path": str(home), "nvcc_path": str(toolkit.nvcc), "runtime_version": release}
+    )
     capability = settings.compute_capability
     if settings.gpu_id is None or capability is not None:
         # brian2cuda's own search needs a sample program that recent toolkits no longer ship.

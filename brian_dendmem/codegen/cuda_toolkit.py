@@ -46,8 +46,8 @@ class Gpu(NamedTuple):
     memory: float  # bytes
 
 
-def find_toolkit() -> Toolkit:
-    """The toolkit under CUDA_PATH, on the PATH or in /usr/local/cuda."""
+def find_toolkit(home: str | None = None) -> Toolkit:
+    """The toolkit under `home` or CUDA_PATH, on the PATH or in /usr/local/cuda."""
     if sys.version_info < (3, 12):
         raise MissingExtraError(
             "CUDA needs Python 3.12 or later, as brian2cuda does. With such a Python, run in the "
@@ -57,7 +57,7 @@ def find_toolkit() -> Toolkit:
         raise MissingExtraError(
             "brian2cuda is not installed. In the project's folder, run: pip install '.[cuda]'"
         )
-    home = os.environ.get("CUDA_PATH")
+    home = home or os.environ.get("CUDA_PATH")
     folders = (
         f"{home}/bin" if home else f"{os.environ.get('PATH', '')}{os.pathsep}/usr/local/cuda/bin"
     )

@@ -84,6 +84,11 @@ def stream_key(seed: int, label: str = "") -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+def part_keys(keys: NDArray[np.int64], parts: int) -> NDArray[np.int64]:
+    """A key for each part of each trial. The first part keeps the trial's."""
+    return np.column_stack([keys, *(trial_keys(keys, part) for part in range(1, parts))]).ravel()
+
+
 def trial_keys(parent: ArrayLike, trials: ArrayLike) -> NDArray[np.int64]:
     """The key of each numbered trial."""
     low, high = threefry(parent, trials, 0)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from brian_dendmem.codegen.noise import normals
 from brian_dendmem.codegen.trials import TrialUpdater
 
 
@@ -33,20 +32,17 @@ class RateStep(TrialUpdater):
         super().__init__(group, replaced)
         variables = group.variables
         variables.add_arrays(["_low", "_high"], size=len(group), dtype=np.float64)
-        variables.add_array("_seen", size=2 * group.trials, dtype=np.float64)
+        variables.add_array("_seen", size=2 * group.trials * group.parts, dtype=np.float64)
         variables.add_array("_bad_thresholds", size=1, dtype=np.int32, scalar=True)
         for name, dtype in (("_row", np.int32), ("_reach", np.int32), ("_weight", np.float64)):
             variables.add_dynamic_array(name, size=0, dtype=dtype, needs_reference_update=True)
 
     def numpy_step(self) -> None:
-        array, trials = self.array, self.group.trials
+        array, trials = self.array, self.group.trials * self.group.parts
         r = np.maximum(array("v"), 0).reshape(trials, -1)
         n = r.shape[1]
         sigma, T_up, T_down = (array(name)[::n, None] for name in ("sigma", "T_up", "T_down"))
-        array("z")[:] = 0
-        if sigma.any():
-            keys, step = array("_noise_key") + array("_noise_salt"), array("t_in_timesteps")[0]
-            array("z")[:] = (normals(keys, step, n) * (sigma != 0)).ravel()
+        self.numpy_noise(sigma)
         array("_bad_thresholds")[:] |= not np.all((T_down >= 0) & (T_down <= T_up))
         array("_seen")[:] = -1  # this target keeps no bounds; another must work them out anew
         array("r_total")[:] = r.sum(axis=1)

@@ -76,7 +76,8 @@ _FUNCTIONS = {
 class TrialCode(CodeRunner):
     """Abstract code for a group made of trials, which reads per-trial values once per trial.
 
-    The group has `trials`, `trial_values`, and the variables ``_first_trial`` and ``_end_trial``.
+    The group has `trials`, `parts`, `trial_values`, ``_first_trial`` and ``_end_trial``. Where a
+    trial has several parts, such as rings, the templates treat each as a trial of its own.
     On the compiled targets, ``exp`` is the vectorising one of ``exp.h``.
     """
 
@@ -145,9 +146,10 @@ class TrialCode(CodeRunner):
         ]
         self.template_kwds = {
             "headers": ("common.h", "exp.h", "noise.h", *self.headers),
-            "trial_size": len(group) // group.trials,
+            "trial_size": len(group) // (group.trials * group.parts),
             "by_trial": self.by_trial or bool(trial_values),
             "trial_values": trial_values,
+            "parts": group.parts,
             "read": read,
             "only_float_division": not any("%" in code or "//" in code for code in codes),
             **self.template_values(),
@@ -165,6 +167,19 @@ class TrialUpdater(TrialCode):
     def __init__(self, group: Any, replaced: StateUpdater) -> None:
         super().__init__(group, "", "step", when="groups", order=group.order)
         self.integrator = replaced
+
+    def template_values(self) -> dict[str, Any]:
+        return {"seeded": self.group._seeded}
+
+    def numpy_noise(self, sigma: np.ndarray) -> None:
+        """Fill ``z``, given each trial's sigma as a column."""
+        z = self.array("z").reshape(len(self.array("_noise_key")), -1)
+        z[:] = 0
+        if sigma.any():
+            keys = self.array("_noise_key") + self.array("_noise_salt")
+            # Without a seed the salt alone changes, so that seed() repeats the noise at any time.
+            step = self.array("t_in_timesteps")[0] if self.group._seeded else 0
+            z[:] = noise.normals(keys, step, z.shape[1]) * (sigma != 0)
 
     def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
         """The abstract code of one step."""
@@ -189,7 +204,7 @@ class NoiseSalt(Group):
         self.variables.add_reference("_noise_salt", group)
         self._enable_group_attributes()
         if not isinstance(get_device(), RuntimeDevice):
-            code = "_noise_salt = int(rand() * 2147483647)"
+            code = "_noise_salt = floor(rand() * 9007199254740992.0)"
             self.run_regularly(code, when="before_groups", name=f"{self.name}_salt")
 
     def run(self) -> None:

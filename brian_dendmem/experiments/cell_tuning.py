@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from brian2.units import Hz
+from brian2.units import Hz, mV
 from brian2.units.fundamentalunits import Quantity
 
 from brian_dendmem.errors import InputError, under
@@ -13,24 +13,24 @@ from brian_dendmem.parameters.units import as_text, require_dimension
 from brian_dendmem.protocols.presets import choose_model
 from brian_dendmem.protocols.yaml_io import Places
 from brian_dendmem.running.protocol import Protocol
-from brian_dendmem.theory.membrane import bistable_range, mean_activation
+from brian_dendmem.theory.membrane import bistable_range, iv_curve, mean_activation
 
 _TRIED = 16  # scales of the conductances, side by side in each round
-_SPANS = (0.6, 0.1, 0.02, 0.004)  # of those scales' logarithms, either side of zero
+_SPANS = (0.4, 0.05, 0.008)  # of those scales' logarithms, either side of zero
 
 
 def design_nmda(
     thresholds: Quantity | Sequence[Quantity],
     model: Any = "spiking-autapse",
     *,
-    hold: Any = "1.4 s",
+    hold: Any = "1 s",
     **how: Any,
 ) -> dict[str, Any]:
     """A protocol's ``model`` whose dendrite k turns on at an input rate of ``thresholds[k]``.
 
-    The thresholds are those of Fig. 2B: a periodic train to the dendrites for `hold`, without the
-    self-connection. The steady-state I-V curve gives a first guess, and simulation narrows it to
-    about 0.05%.
+    A threshold is the lowest rate of a periodic train to the dendrites that turns one on within
+    `hold`, from rest and without the self-connection. The steady-state I-V curve gives a first
+    guess, and simulation narrows it to about 0.1%.
 
     Parameters
     ----------
@@ -44,7 +44,8 @@ def design_nmda(
     Returns
     -------
     dict
-        `model`, with ``n_dendrites`` and ``g_NMDA_each``.
+        `model`, with ``n_dendrites`` and ``g_NMDA_each``. Each added dendrite draws current from
+        the soma, so ``I_ton`` is changed to leave the resting soma as near its threshold as it was.
     """
     with under("thresholds"):
         rates = np.atleast_1d(require_dimension(Quantity(thresholds), 1 * Hz))
@@ -58,7 +59,10 @@ def design_nmda(
         if np.isnan(drive):
             raise InputError("its dendrites are not bistable at any drive. See theory.iv_curve.")
     conductances = cell.nmda(1) * drive / mean_activation(cls, rates, **values)
-    base = {"preset": cls, **values, "n_dendrites": len(rates)}
+    V = np.linspace(-120, 0, 12_001) * mV
+    v_rest = V[np.argmax(iv_curve(cls, V, 0, v_soma=cell.V_th, **values) > 0)]
+    drawn = (len(rates) - cell.n_dendrites) * cell.g_ds * (cell.V_th - v_rest)
+    base = {"preset": cls, **values, "n_dendrites": len(rates), "I_ton": cell.I_ton - drawn}
 
     for span in _SPANS:
         scales = np.exp(np.linspace(-span, span, _TRIED))
@@ -66,11 +70,13 @@ def design_nmda(
         result = Protocol(
             model={**base, **tried, "NMDA_scale": f"{float(cell.NMDA_scale)} * scale"},
             sweep={"f": rates, "scale": scales},
-            epochs={"duration": hold, "stimulus": {"rate": "f", "target": "dendrites"}},
-            record={"epoch_means": {"quantities": "v_dend", "last": hold}},
+            epochs=[
+                {"duration": "100 ms"},
+                {"duration": hold, "stimulus": {"rate": "f", "target": "dendrites"}},
+            ],
+            record={"epoch_ends": "v_dend"},
         ).run(**{"progress": False, **how})
-        # A dendrite counts as up as in a hysteresis sweep: for most of its time at the level.
-        voltage = result.v_dend_mean.isel(trial=0, epoch=0).to_numpy()
+        voltage = result.v_dend_end.isel(trial=0, epoch=1).to_numpy()
         is_up = np.diagonal(voltage, axis1=0, axis2=2) > float(cell.V_up) * 1e3
         down = np.sum(~is_up, axis=0)
         if span == _SPANS[0] and (stuck := np.flatnonzero((down == 0) | (down == _TRIED))).size:

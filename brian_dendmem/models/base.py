@@ -11,7 +11,7 @@ from brian2.equations.equations import PARAMETER, SingleEquation
 from brian2.units.fundamentalunits import get_dimensions
 from pydantic import Field
 
-from brian_dendmem.codegen.noise import stream_key, trial_keys
+from brian_dendmem.codegen.noise import part_keys, stream_key, trial_keys
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, check_device
 from brian_dendmem.errors import InputError, SimulationError, under
 from brian_dendmem.models.plugs import Drive, Recording
@@ -59,6 +59,7 @@ class Model(NeuronGroup):
     default_dt: ClassVar[Quantity]
     noise_like: ClassVar[Any] = 1.0  # has the dimension of sigma
     shared_parameters: ClassVar[bool] = True
+    by_ring: ClassVar[tuple[str, ...]] = ()  # variables, besides parameters, uniform in a ring
     bounds: ClassVar[dict[Any, float]] = {}  # by dimension, in SI: a state beyond has diverged
     # Speed only: neurons in a compiled batch, and in the tile of it that is run at one go.
     batch_neurons: ClassVar[int]
@@ -101,13 +102,14 @@ class Model(NeuronGroup):
         tables = {} if _blank else given.tables()
         equations = self.compose(given, extra)
 
-        self._parameters, self.trials = given, options.trials
+        self._parameters, self.trials, self.parts = given, options.trials, given.rings
         self.trial_values: dict[str, str] = {}  # variables with one value per trial, and its index
         self._blank, self._stored = _blank, False
+        self._seeded = options.seed is not None
         self._replay: tuple[Any, int] | None = None
         if _blank:
             shared = [eq for eq in equations.values() if "shared" in eq.flags]
-            uniform = {"sigma", *given.values()}
+            uniform = {"sigma", *given.values(), *self.by_ring}
             self.trial_values = {eq.varname: "_first" for eq in shared if eq.varname in uniform}
             equations = Equations([_without_flag(eq, "shared") for eq in equations.values()])
         super().__init__(
@@ -126,7 +128,6 @@ class Model(NeuronGroup):
         self.contained_objects.remove(self.state_updater)
         self.state_updater = self.Step(self, self.state_updater)
         self.contained_objects.append(self.state_updater)
-        self._seeded = options.seed is not None
         if not self._seeded:
             self.contained_objects.append(NoiseSalt(self))
         if _blank:
@@ -215,8 +216,8 @@ class Model(NeuronGroup):
         add("_further_steps", 1, dtype=np.int32, scalar=True)
         add("_first_trial", 1, dtype=np.int32, scalar=True)
         add("_end_trial", 1, dtype=np.int32, scalar=True, values=self.trials)
-        keys = trial_keys(stream_key(seed or 0), trials)
-        add("_noise_key", self.trials, dtype=np.int64, values=keys)
+        keys = part_keys(trial_keys(stream_key(seed or 0), trials), self.parts)
+        add("_noise_key", len(keys), dtype=np.int64, values=keys)
         add("_noise_salt", 1, dtype=np.int64, scalar=True)
 
     def _assign(self, values: Mapping[str, Any]) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 DENDRITES = """
 n_up : integer            # this neuron's dendrites that are up
 k_up : integer            # the dendrites, on any neuron, that this neuron holds up
-r_total : 1 (linked)      # the sum of r over the trial
+r_total : 1 (linked)      # the sum of r over the ring
 T_up : 1 (shared)
 T_down : 1 (shared)
 """
@@ -69,7 +69,7 @@ class RateDrive(Drive):
         return [TrialCode(group, "\n".join(lines), "stimulus", when="start")]
 
     def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
-        angles = np.arange(parameters.neurons) * 360 / parameters.neurons
+        angles = parameters.initial_state().get("theta", np.zeros(1))
         still = [(each, each.shape(angles)) for each in stimuli if not each.travel]
         steady = sum(each.amplitude * shape for each, shape in still)
         if self.layout is None:
@@ -101,7 +101,14 @@ class RateModel(Model, abstract=True):
         return Equations(cls.soma + DENDRITES + INPUTS)
 
     def _prepare(self) -> None:
-        self.variables.add_array("r_total", self.trials, dtype=np.float64, index="trial")
+        add, rings, index = self.variables.add_array, self.trials * self.parts, "trial"
+        if self.parts > 1:
+            index, values = "_ring_index", np.repeat(np.arange(rings), len(self) // rings)
+            add(index, len(self), dtype=np.int32, values=values, constant=True, read_only=True)
+        add("r_total", rings, dtype=np.float64, index=index)
+        self.trial_values.update(
+            {n: "_first" for n in self.by_ring if not self.variables[n].scalar}
+        )
         self.trial_values["r_total"] = "_trial"
         self.add_attribute("written_readonly_vars")
         self.written_readonly_vars = {self.variables[name] for name in ("n_up", "k_up")}

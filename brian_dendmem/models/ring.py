@@ -92,12 +92,15 @@ class BistableRing(RateModel):
             for height, centre, spread in zip(*columns, strict=True)
         ]
         rows = [bump.amplitude * bump.shape(self.parameters.angles) for bump in bumps]
-        return np.broadcast_to(rows, (self.trials, self.n)).flatten()
+        return np.broadcast_to(
+            np.tile(rows, self.parts), (self.trials, len(self) // self.trials)
+        ).flatten()
 
     def dendrites(self, trial: int = 0, k_up: Any = None) -> "csr_array":
         """Which dendrites are up: entry (i, j) is the dendrite of neuron i that neuron j feeds.
 
-        Pass one time's `k_up`, from a StateMonitor, for the state at that time.
+        Pass one time's `k_up`, from a StateMonitor, for the state at that time. In a circuit of
+        two rings, `trial` counts rings.
         """
         counts = np.asarray(self.k_up[:] if k_up is None else k_up).reshape(-1, self.n)
         return self.parameters.wiring().matrix(counts[trial])
@@ -112,11 +115,11 @@ class BistableRing(RateModel):
 
         It is computed inside the simulation every `dt`, ready for a StateMonitor with that step,
         and runs wherever the ring does. With several `windows`, each a (location, width) in
-        degrees, it has one element per trial and window.
+        degrees, it has one element per trial and window; in a circuit, per trial, ring and window.
         """
         parsed = [Window(location=location, width=width) for location, width in windows]
-        readout = RingReadout(self, len(parsed), dt=dt, name=f"{self.name}_readout*")
-        for name, value in RingReadout.settings(self.n, parsed, floor).items():
+        readout = RingReadout(self, len(parsed) * self.parts, dt=dt, name=f"{self.name}_readout*")
+        for name, value in RingReadout.settings(self.n, parsed, floor, range(self.parts)).items():
             readout.variables[name].set_value(np.tile(value, self.trials))
         self.contained_objects.append(readout)
         return readout

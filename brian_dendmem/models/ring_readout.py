@@ -28,20 +28,23 @@ class _BumpCode(TrialCode):
     headers = ("bump.h",)
     arrays = (
         *("_ring_v", "_ring_n_up", "_cos", "_sin", "_scratch"),
-        *("_window_first", "_window_count", "_floor", *Bump._fields),
+        *("_window_ring", "_window_first", "_window_count", "_floor", *Bump._fields),
     )
 
     def template_values(self) -> dict[str, Any]:
-        return {"n": self.group.n, "top": top_count(self.group.n)}
+        return {"n": self.group.n, "rings": self.group.rings, "top": top_count(self.group.n)}
 
     def numpy_step(self) -> None:
         array, n = self.array, self.group.n
         v, n_up = array("_ring_v").reshape(-1, n), array("_ring_n_up").reshape(-1, n)
-        settings = np.stack([array("_window_first"), array("_window_count"), array("_floor")], 1)
+        keys = ("_window_first", "_window_count", "_floor")
+        settings = np.stack([array(key) for key in keys], axis=1)
+        trial = np.arange(len(settings)) * self.group.trials // len(settings)
+        ring = trial * self.group.rings + array("_window_ring")
         for setting in np.unique(settings, axis=0):
             items = np.flatnonzero((settings == setting).all(axis=1))
-            trials, window = items // (len(settings) // len(v)), (int(setting[0]), int(setting[1]))
-            bump = read_bump(v[trials], n_up[trials], floor=setting[2], neurons=window)
+            rows, window = ring[items], (int(setting[0]), int(setting[1]))
+            bump = read_bump(v[rows], n_up[rows], floor=setting[2], neurons=window)
             for name, values in bump._asdict().items():
                 array(name)[items] = values
 
@@ -54,6 +57,7 @@ class RingReadout(Group):
     def __init__(self, ring: Any, windows: int, name: str, dt: Quantity | None = None) -> None:
         super().__init__(dt=dt, clock=ring.clock if dt is None else None, name=name)
         self.trials, self.n, self.codeobj_class = ring.trials, ring.n, ring.codeobj_class
+        self.rings, self.parts = ring.parts, 1
         self.trial_values: dict[str, str] = {}
         size, angles = ring.trials * windows, np.deg2rad(ring.parameters.angles)
         self._N = size
@@ -62,7 +66,9 @@ class RingReadout(Group):
         variables.add_arange("i", size)
         variables.create_clock_variables(self.clock)
         variables.add_arrays([*Bump._fields, "_floor"], size, dtype=np.float64)
-        variables.add_arrays(["_window_first", "_window_count"], size, dtype=np.int32)
+        variables.add_arrays(
+            ["_window_ring", "_window_first", "_window_count"], size, dtype=np.int32
+        )
         variables.add_array("_scratch", size * top_count(ring.n), dtype=np.float64)
         for key, table in (("_cos", np.cos(angles)), ("_sin", np.sin(angles))):
             variables.add_array(key, ring.n, dtype=np.float64, values=table, constant=True)
@@ -73,17 +79,20 @@ class RingReadout(Group):
         self._enable_group_attributes()
 
     @staticmethod
-    def settings(n: int, windows: Sequence[Window], floor: float) -> dict[str, Any]:
-        """The variables that place one trial's windows."""
-        first, count = np.transpose([window_neurons(n, w.location, w.width) for w in windows])
-        return {
-            "_window_first": first,
-            "_window_count": count,
-            "_floor": np.full(len(first), floor),
-        }
+    def settings(
+        n: int, windows: Sequence[Window], floor: float, rings: Sequence[int]
+    ) -> dict[str, Any]:
+        """The variables that place one trial's windows, on each of these rings."""
+        rows = [
+            (ring, *window_neurons(n, w.location, w.width), floor)
+            for ring in rings
+            for w in windows
+        ]
+        keys = ("_window_ring", "_window_first", "_window_count", "_floor")
+        return dict(zip(keys, np.transpose(rows), strict=True))
 
 
-_WHOLE = (Window(location=0, width=360),)
+WHOLE = (Window(location=0, width=360),)
 
 
 class RingRecording(Recording):
@@ -112,24 +121,29 @@ class RingRecording(Recording):
             name: Readout((variable,), dim="neuron")
             for name, variable in (("rate", "r"), ("n_up", "n_up"), ("feedback", "feedback"))
         }
-        for name in Bump._fields:
-            unit, circular = "degrees" if name in ("location", "width") else "1", name == "location"
-            readouts[name] = Readout((name,), unit, source="bump", circular=circular)
-            if self.windows:
-                readouts[f"item_{name}"] = Readout(
-                    (name,), unit, dim="item", source="items", circular=circular
+        for source in self.sources(parameters):
+            dim = None if source == "bump" else source.removesuffix("s")
+            for name in Bump._fields:
+                unit = "degrees" if name in ("location", "width") else "1"
+                readouts[f"{dim}_{name}" if dim else name] = Readout(
+                    (name,), unit, dim=dim, source=source, circular=name == "location"
                 )
         return readouts
 
+    def sources(self, parameters: Any) -> dict[str, tuple[Sequence[Window], Sequence[int]]]:
+        """The windows of each group of readouts, and the rings on which they lie."""
+        read = [parameters.read_ring]
+        items = {"items": (list(self.windows.values()), read)} if self.windows else {}
+        return {"bump": (WHOLE, read), **items}
+
     def coordinates(self, parameters: Any) -> dict[str, tuple[str, Any, dict[str, str]]]:
-        neurons = np.arange(parameters.n) if self.neurons is None else np.array(self.neurons)
-        if neurons.min() < 0 or neurons.max() >= parameters.n or len(set(neurons)) < len(neurons):
-            raise InputError(
-                f"must be different numbers from 0 to {parameters.n - 1}", ("neurons",)
-            )
+        count = parameters.neurons
+        neurons = np.arange(count) if self.neurons is None else np.array(self.neurons)
+        if neurons.min() < 0 or neurons.max() >= count or len(set(neurons)) < len(neurons):
+            raise InputError(f"must be different numbers from 0 to {count - 1}", ("neurons",))
         return {
             "neuron": ("neuron", neurons, {}),
-            "angle": ("neuron", parameters.angles[neurons], {"units": "degrees"}),
+            "angle": ("neuron", parameters.angles[neurons % parameters.n], {"units": "degrees"}),
             "item": ("item", list(self.windows), {}),
         }
 
@@ -137,12 +151,14 @@ class RingRecording(Recording):
         return self.neurons if dim == "neuron" else None
 
     def attach(self, group: Any, source: str) -> Any:
-        return RingReadout(group, len(self.windows) if source == "items" else 1, source)
+        windows, rings = self.sources(group.parameters)[source]
+        return RingReadout(group, len(windows) * len(rings), source)
 
     def values(self, parameters: Any) -> dict[str, Any]:
         return {
             f"{source}.{name}": value
-            for source, windows in (("bump", _WHOLE), ("items", list(self.windows.values())))
-            if windows
-            for name, value in RingReadout.settings(parameters.n, windows, self.floor).items()
+            for source, (windows, rings) in self.sources(parameters).items()
+            for name, value in RingReadout.settings(
+                parameters.n, windows, self.floor, rings
+            ).items()
         }

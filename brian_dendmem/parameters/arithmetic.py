@@ -19,7 +19,7 @@ Names = Mapping[str, Any]
 NUMBER = r"(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(
-    rf"(?P<number>{NUMBER})(?:\s*(?P<unit>{_NAME})(?P<power>\s*\*\*\s*-?[0-9]+(?:\.[0-9]+)?)?)?"
+    rf"(?P<number>{NUMBER})(?:\s*(?P<unit>{_NAME})(?:\s*\*\*\s*(?P<power>-?[0-9]{{1,3}}(?:\.[0-9]+)?))?)?"
     rf"|{_NAME}"
 )
 _TYPED = str.maketrans(
@@ -102,7 +102,7 @@ def _bind_unit(token: re.Match[str]) -> str:
             "unit", token["unit"], ["s", "ms", "us", "Hz", "mV", "uS", "nA", "nF", "mm"]
         )
         raise InputError(f"{error.problem} To multiply by a name, write *.")
-    return f"({number!r}*{token['unit']}{token['power'] or ''})"
+    return f"({number!r}*{token['unit']}**{float(token['power'] or 1)})"
 
 
 @lru_cache(maxsize=4096)

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
 from brian2.units.fundamentalunits import Quantity
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from brian_dendmem.errors import InputError, shorten, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate
@@ -90,6 +90,22 @@ def _as_input_error(error: ValidationError) -> InputError:
     return InputError(problem, first["loc"])
 
 
+def _positive(value: Quantity) -> Quantity:
+    if (np.asarray(value) <= 0).any():
+        raise InputError(f"must be above zero, but is {as_text(value.min())}")
+    return value
+
+
+def _not_negative(value: Quantity) -> Quantity:
+    if (np.asarray(value) < 0).any():
+        raise InputError(f"cannot be negative, but is {as_text(value.min())}")
+    return value
+
+
+Positive = Annotated[Quantity, AfterValidator(_positive)]
+NotNegative = Annotated[Quantity, AfterValidator(_not_negative)]
+
+
 class Frozen(Strict):
     """Validated numbers. Each may be given as arithmetic, and must have its default's dimension."""
 
@@ -137,10 +153,11 @@ class Frozen(Strict):
         like = default if isinstance(default, Quantity) else _ONE
         if isinstance(value, list | tuple | range):
             items = [require_dimension(evaluate(item, names), like) for item in value]
-            return Quantity(list(map(float, items)), dim=like.dim) if Quantity in kinds else items
+            numbers = Quantity(list(map(float, items)), dim=like.dim, force_quantity=True)
+            return numbers if Quantity in kinds else items
         value = require_dimension(evaluate(value, names), like)
         if Quantity in kinds:
-            return Quantity(value, dtype=float)
+            return Quantity(value, dtype=float, force_quantity=True)
         value = plain(value)
         return [value] if tuple in kinds and not isinstance(value, list) else value
 

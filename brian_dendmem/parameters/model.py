@@ -14,6 +14,8 @@ class ModelParameters(Frozen):
     sizes: ClassVar[tuple[str, ...]] = ()  # shape the generated code
     fixed: ClassVar[tuple[str, ...]] = ()  # the others that cannot change during a run
 
+    rings: ClassVar[int] = 1  # equal parts of a trial, each with its own noise and inhibition
+
     @property
     def neurons(self) -> int:
         """Neurons in one trial."""

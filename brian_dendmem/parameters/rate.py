@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, under
+from brian_dendmem.parameters.frozen import Positive
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text
 from brian_dendmem.parameters.weights import (
@@ -29,7 +30,7 @@ class RateParameters(ModelParameters):
 
     fixed: ClassVar[tuple[str, ...]] = ("weights",)
 
-    tau: Quantity = Field(50 * ms, gt=0)
+    tau: Positive = 50 * ms
     T_up: float = Field(9.0, ge=0)
     T_down: float = Field(2.0, ge=0)
     weights: Weights = PowerLaw()
@@ -63,7 +64,7 @@ class RateParameters(ModelParameters):
 
     def incoming(self) -> tuple[Array, Array]:
         """The weights onto neuron 0's dendrites, and the degrees to each one's source."""
-        wiring, n = self.wiring(), self.neurons
+        wiring, n = self.wiring(), self.neurons // self.rings
         if wiring.row.any():
             row = wiring.matrix()[[0]].tocoo()
             w, steps = row.data, row.col
@@ -124,7 +125,12 @@ class RingParameters(RateParameters):
 
     @property
     def neurons(self) -> int:
-        return self.n
+        return self.rings * self.n
+
+    @property
+    def read_ring(self) -> int:
+        """The ring whose bump is the trial's."""
+        return 0
 
     @property
     def angles(self) -> Array:
@@ -132,7 +138,7 @@ class RingParameters(RateParameters):
         return np.arange(self.n) * 360 / self.n
 
     def initial_state(self) -> dict[str, Any]:
-        return {"theta": self.angles}
+        return {"theta": np.tile(self.angles, self.rings)}
 
     @property
     def circuit(self) -> Circuit:

@@ -1,33 +1,17 @@
 """Parameters and stimuli of the spiking cell. The defaults are the paper's."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from brian2.units import Hz, mm, ms, mV, nA, nF, uS
 from brian2.units.fundamentalunits import Quantity
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError
-from brian_dendmem.parameters.frozen import Frozen
+from brian_dendmem.parameters.frozen import Frozen, NotNegative, Positive
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text
-
-
-def _positive(value: Quantity) -> Quantity:
-    if (np.asarray(value) <= 0).any():
-        raise InputError(f"must be above zero, but is {as_text(value.min())}")
-    return value
-
-
-def _not_negative(value: Quantity) -> Quantity:
-    if (np.asarray(value) < 0).any():
-        raise InputError(f"cannot be negative, but is {as_text(value.min())}")
-    return value
-
-
-Positive = Annotated[Quantity, AfterValidator(_positive)]
-NotNegative = Annotated[Quantity, AfterValidator(_not_negative)]
 
 CONDUCTANCE = uS / mm**2
 CURRENT = nA / mm**2

@@ -21,6 +21,8 @@ _FEW_NEURONS = 12
 def plot_result(result: xr.Dataset) -> Figure:
     """A figure with one or two panels for each quantity of a result."""
     panels = [panel for name in result.data_vars for panel in _panels(result, result[name])]
+    if "report" in result and "pair" in result.dims:
+        panels = list(_task_panels(result))
     panels = panels[:_MOST_PANELS]
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     cells = [*map(str, range(len(panels))), *["."] * (-len(panels) % columns)]
@@ -78,6 +80,20 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
         else:
             along = longest if longest and data.sizes[longest] >= data.sizes["epoch"] else "epoch"
             yield f"{name}{note}", partial(series.plot_sweep, data, along)
+
+
+def _task_panels(result: xr.Dataset) -> Iterator[Panel]:
+    swept = [str(dim) for dim in result.report.dims[:-3] if result.sizes[dim] > 1]
+    scores = result[["correct", "attraction", "energy"]].rename(correct="accuracy")
+    if swept:
+        scores = scores.mean("pair", keep_attrs=True)
+    for name, heading in (
+        ("accuracy", "Accuracy"),
+        ("attraction", "Error toward the distractor"),
+        ("energy", "Energy"),
+    ):
+        along = max(swept, key=result.sizes.__getitem__, default="pair")
+        yield heading, partial(series.plot_sweep, scores[name], along)
 
 
 def _goes_back(values: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ from brian_dendmem.codegen import noise
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.protocols.description import Description
 from brian_dendmem.protocols.ranges import check_name, series_values
+from brian_dendmem.protocols.task import FIRST
 
 _CHECKED = 500  # conditions tried before a run, for each part of a protocol
 
@@ -49,6 +50,11 @@ class Conditions:
                 (kind,) = draw.model_fields_set
                 with under(kind):
                     self.draws[name] = kind, series_values(getattr(draw, kind))
+        self.by_pair = description.task.locations() if description.task else {}
+        if self.by_pair:
+            for name in {"context", "pair", *self.by_pair} & {*self.axes, *self.draws}:
+                raise InputError("is set by the task. Choose another name.", ("sweep", name))
+            self.axes.update(context=np.array([1.0, 2.0]), pair=np.arange(len(self.by_pair[FIRST])))
         self.shape = tuple(map(len, self.axes.values()))
         self.count = math.prod(self.shape)
         self.runs = self.count * self.trials
@@ -56,9 +62,17 @@ class Conditions:
     def names(self, condition: int) -> dict[str, Any]:
         """The swept values of one condition."""
         index = np.unravel_index(condition, self.shape) if self.shape else ()
-        return {
-            name: values[at] for (name, values), at in zip(self.axes.items(), index, strict=True)
+        return self._at(self.axes, index)
+
+    def _at(self, options: dict[str, Any], index: Any) -> dict[str, Any]:
+        names = {
+            name: values[at] for (name, values), at in zip(options.items(), index, strict=True)
         }
+        if "pair" in names:
+            names.update(
+                {name: column[int(names["pair"])] for name, column in self.by_pair.items()}
+            )
+        return names
 
     def grid(self) -> dict[str, Any]:
         """Each axis's values, shaped to broadcast over the sweep."""
@@ -83,6 +97,7 @@ class Conditions:
 
     def probes(self, used: Iterable[str]) -> Iterator[dict[str, Any]]:
         """Values of the `used` names to check: all, or the corners and a spread of a large grid."""
+        used = {*used, *(["pair"] if self.by_pair.keys() & set(used) else [])}
         options = {name: values for name, values in self.axes.items() if name in used}
         for name in self.draws.keys() & set(used):
             options[name] = self._drawn(name, np.array([0.5, 2.0**-33, 1 - 2.0**-33]))
@@ -93,14 +108,15 @@ class Conditions:
             spread = np.random.default_rng(0).integers(shape, size=(_CHECKED // 2, len(shape)))
             picks = itertools.chain(itertools.islice(corners, _CHECKED), spread)
         for pick in picks:
-            yield {
-                name: values[at] for (name, values), at in zip(options.items(), pick, strict=True)
-            }
+            yield self._at(options, pick)
 
     def _label(self, names: dict[str, Any]) -> str:
         if self.share_noise:
             return ""
-        return ",".join(f"{name}={float(names[name]) + 0.0:.12g}" for name in sorted(names))
+        labelled = names.keys() - (
+            {"pair"} if self.by_pair else set()
+        )  # its locations stand for it
+        return ",".join(f"{name}={float(names[name]) + 0.0:.12g}" for name in sorted(labelled))
 
     def _drawn(self, name: str, quantiles: NDArray[np.float64]) -> Any:
         kind, given = self.draws[name]

@@ -11,6 +11,7 @@ from brian_dendmem.errors import InputError, shorten, under
 from brian_dendmem.parameters.frozen import Strict, plain
 from brian_dendmem.protocols.presets import ModelChoice, choose_model
 from brian_dendmem.protocols.ranges import Number, Series, Whole, listed, typed, whole
+from brian_dendmem.protocols.task import Task
 from brian_dendmem.protocols.yaml_io import Places
 
 
@@ -169,6 +170,8 @@ class Description(Strict):
         ``preset`` and the parameters to change.
     epochs
         `Epoch` and `Repeat` objects, in order.
+    task
+        A `Task`, in place of epochs.
     seed
         Without one, a seed is drawn and stored in the result.
     sweep
@@ -190,8 +193,27 @@ class Description(Strict):
     sweep: dict[str, Series] = Field({}, max_length=limits.SWEEP_AXES)
     draw: dict[str, Draw] = Field({})
     share_noise: bool = False
-    epochs: Epochs
+    task: Task | None = None
+    epochs: Epochs = ()
     record: Record = Record()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.task is None) == (not self.epochs):
+            problem = "cannot go with a task. Drop one." if self.task else "is missing. Add it."
+            raise InputError(problem, ("epochs",))
+        if self.task and "context" not in self.model.cls.Parameters.model_fields:
+            raise InputError("needs the model overwrite, ordinal or preallocate", ("task",))
+        return self
+
+    def expanded(self) -> tuple[tuple[Any, ...], Record]:
+        """The epochs and the record, with what a task needs of them."""
+        if self.task is None:
+            return self.epochs, self.record
+        record = {"every": "50 ms", **dict(self.record.plain())}
+        record["quantities"] = [*(self.record.quantities or ["ring_location"]), "ring_norm"]
+        record["epoch_ends"] = [*self.record.epoch_ends, "location"]
+        return _epochs(self.task.epochs()), Record(**record)
 
     def plain(self) -> dict[str, Any]:
         cls, values = self.model

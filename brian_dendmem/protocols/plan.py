@@ -17,6 +17,7 @@ from brian_dendmem.parameters.units import as_text, require_dimension
 from brian_dendmem.protocols.conditions import Conditions
 from brian_dendmem.protocols.description import Description
 from brian_dendmem.protocols.outputs import Output, outputs_of
+from brian_dendmem.protocols.task import SCORES, score
 from brian_dendmem.protocols.timeline import Slot, unroll, used_by, whole_steps
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Plan:
 
     def __init__(self, description: Description, seed: int) -> None:
         self.description = description
+        entries, self.record = description.expanded()
         self.model, given = description.model
         self.conditions = conditions = Conditions(description, seed)
         self._memo: dict[tuple[Any, ...], Any] = {}
@@ -59,9 +61,9 @@ class Plan:
             self.dt = dt
 
         self._first = first = conditions.trial_names(range(1))[1][0]
-        self._options = description.record.model_extra or {}
+        self._options = self.record.model_extra or {}
         for key in self._options.keys() - self.model.Recording.model_fields.keys():
-            known = [*type(description.record).model_fields, *self.model.Recording.model_fields]
+            known = [*type(self.record).model_fields, *self.model.Recording.model_fields]
             raise unknown("key", key, known, ("record", key))
         self._record_names = sorted(names_in(self._options) & first.keys())
         self.first_parameters, self.first_recording = self.parameters(first), self.recording(first)
@@ -76,13 +78,13 @@ class Plan:
             *self.first_recording.readouts(self.first_parameters),
             *(name for output in self.outputs for name in (output.name, *output.dims)),
         }
-        self.slots = unroll(description.epochs, reserved | first.keys())
+        self.slots = unroll(entries, reserved | first.keys())
         self._templates = {slot.key: slot for slot in self.slots}
         self._epoch_names = {
             key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
             for key, (epoch, _, _) in self._templates.items()
         }
-        self._check_names(reserved)
+        self._reserved = reserved | set(self.scalars)
         stimuli = [slot.epoch.stimulus for slot in self._templates.values()]
         self.drive = self.model.Drive(self.model.Drive.layout_for(stimuli))
         self._lay_out_time()
@@ -170,6 +172,21 @@ class Plan:
                 "equations", sorted(sizes), sizes, lambda: self.model.compose(parameters)
             )
 
+    @cached_property
+    def scalars(self) -> dict[str, str]:
+        """The units of the variables with one value per trial, other than draws."""
+        return SCORES if self.description.task else {}
+
+    def scores(
+        self, runs: range, names: list[dict[str, Any]], chunk: dict[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        """Those variables, from what was recorded in `runs`."""
+        if not self.description.task:
+            return {}
+        before_response = [self.steps(run // self.conditions.trials)[:-1].sum() for run in runs]
+        counted = np.array(before_response) // self.every + 1
+        return score(names, chunk["location_end"][:, -1], chunk["ring_norm"], counted)
+
     def shape_of(self, output: Output) -> tuple[int, ...]:
         """One trial's share of a variable. A list of events has its length only after the run."""
         if output.kind == "events":
@@ -200,6 +217,7 @@ class Plan:
             )
         probes = self.conditions.probes
         for names in probes([*self._model_names, *self._record_names]):
+            names = {**self._first, **names}
             parameters = self.parameters(names)
             same = [
                 getattr(parameters, n) == getattr(self.first_parameters, n)
@@ -220,6 +238,7 @@ class Plan:
             used = used_by(slot.epoch) | set(self._model_names if slot.epoch.set else ())
             for names in itertools.islice(probes(used), max(4, _CHECKS // len(slots))):
                 self.settings(slot, {**self._first, **names})
+        self._check_names(self._reserved)
 
     def _once(
         self, tag: Any, used: Iterable[str], names: Names, make: Callable[[], T], keep: bool = True
@@ -245,7 +264,7 @@ class Plan:
         parameters, recording = self.parameters(names), self.recording(names)
         equations = self.equations(parameters)
         with under("record"):
-            return outputs_of(self.description.record, recording, parameters, equations)
+            return outputs_of(self.record, recording, parameters, equations)
 
     def _numbers(self, parameters: Any) -> dict[str, Any]:
         """The variables that the parameters decide, in SI."""
@@ -268,9 +287,11 @@ class Plan:
         return changed
 
     def _check_names(self, reserved: set[str]) -> None:
-        used = {*self._model_names, *self._record_names}.union(
-            *(used_by(slot.epoch) for slot in self._templates.values())
-        )
+        used = {
+            *self._model_names,
+            *self._record_names,
+            *(["pair"] if self.description.task else []),
+        }.union(*(used_by(slot.epoch) for slot in self._templates.values()))
         for section, names in (("sweep", self.conditions.axes), ("draw", self.conditions.draws)):
             for name in names:
                 if name in reserved:
@@ -286,7 +307,7 @@ class Plan:
                     )
 
     def _lay_out_time(self) -> None:
-        grid, record = self.conditions.grid(), self.description.record
+        grid, record = self.conditions.grid(), self.record
         timed = names_in([slot.epoch.duration for slot in self._templates.values()])
         shape = [
             len(values) if name in timed else 1 for name, values in self.conditions.axes.items()

@@ -11,7 +11,7 @@ from brian_dendmem.models.base import MODEL_CLASSES, Model
 from brian_dendmem.protocols.ranges import typed
 from brian_dendmem.protocols.yaml_io import Places, read_file
 
-for _module in ("ring", "rate_autapse", "spiking"):
+for _module in ("ring", "rate_autapse", "spiking", "circuits"):
     import_module(f"brian_dendmem.models.{_module}")  # each class registers itself
 
 

@@ -10,6 +10,7 @@ from brian_dendmem.parameters.frozen import Strict, plain
 from brian_dendmem.parameters.weights import KINDS, Matrix
 from brian_dendmem.protocols.description import Description, Draw, Epoch, EpochMeans, Record, Repeat
 from brian_dendmem.protocols.ranges import Range
+from brian_dendmem.protocols.task import Task
 
 Schema = dict[str, Any]
 
@@ -80,6 +81,7 @@ def protocol_schema() -> Schema:
         model={"anyOf": [preset, {"$ref": "#/$defs/parameters"}]},
         sweep=_by_name(series),
         draw=_by_name(_keys([Draw], choice=series)),
+        task=_keys([Task], pairs={"type": "array"}),
         epochs=epochs,
         record=_keys(
             [Record, *(cls.Recording for cls in models)],

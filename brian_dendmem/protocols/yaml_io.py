@@ -50,7 +50,7 @@ def read_mapping(text: str | bytes, source: str, folder: Path) -> tuple[dict[str
     """The mapping in a YAML text."""
     document, places = read_value(text, source, folder)
     if not isinstance(document, dict):
-        raise InputError("expected keys and values, such as 'model: ring'", place=source)
+        raise InputError("expected keys and values, one 'key: value' to a line", place=source)
     return document, places
 
 
@@ -65,7 +65,7 @@ def read_value(text: str | bytes, source: str, folder: Path) -> tuple[Any, Place
         since = f" {error.context} from line {begun.line + 1}" if begun else ""
         raise InputError(
             f"not valid YAML: {error.problem}{since}. Indent with spaces, not tabs; close every "
-            "bracket and quote; put a space after each colon; quote text that holds a colon.",
+            "bracket and quote; put a plain space after each colon; quote text that holds a colon.",
             place=f"{source}:{mark.line + 1}" if mark else source,
         ) from None
     except (yaml.YAMLError, UnicodeError) as error:

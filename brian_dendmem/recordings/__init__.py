@@ -4,5 +4,14 @@ from brian_dendmem.recordings.lab import areas_in, load_recordings
 from brian_dendmem.recordings.nwb import load_nwb
 from brian_dendmem.recordings.spikes import from_spike_times
 from brian_dendmem.recordings.table import load_table
+from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
 
-__all__ = ["areas_in", "from_spike_times", "load_nwb", "load_recordings", "load_table"]
+__all__ = [
+    "areas_in",
+    "circuit_activity",
+    "from_spike_times",
+    "load_nwb",
+    "load_recordings",
+    "load_table",
+    "virtual_recording",
+]

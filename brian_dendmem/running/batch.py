@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from brian_dendmem import limits
 from brian_dendmem.codegen.bump import wrapped
+from brian_dendmem.codegen.noise import part_keys
 from brian_dendmem.errors import InputError, SimulationError
 from brian_dendmem.parameters.units import as_text
 from brian_dendmem.protocols.outputs import Output
@@ -52,7 +54,8 @@ class Batch:
         if self.manifest.tile:  # a whole vector of trials takes as long as three single ones
             spare = -self.count % plan.model.lanes
             self.places = min(self.count + spare * (spare < plan.model.lanes - 2), self.places)
-        self.keys = np.pad(keys, (0, self.places - self.count), mode="edge")
+        keys = np.pad(keys, (0, self.places - self.count), mode="edge")
+        self.keys = part_keys(keys, plan.first_parameters.rings)
         self.outputs = {
             kind: [output for output in plan.outputs if output.kind == kind]
             for kind in ("samples", "ends", "means", "events")
@@ -134,7 +137,13 @@ class Batch:
         self.equations = plan.equations(parameters[0])
         self._send([engine.initial])
         self._send([each.initial_state() for each in parameters])
-        self._send([each.values(parameters[0]) for each in recordings])
+        pairs = zip(
+            cycle(recordings),
+            cycle(parameters),
+            range(max(len(recordings), len(parameters))),
+            strict=False,
+        )
+        self._send([recording.values(each) for recording, each, _ in pairs])
         engine.set("model._noise_key", self.keys)
         # While nothing tells the trials apart, the first stands for all.
         alike = self.manifest.tile and len(parameters) == len(recordings) == 1

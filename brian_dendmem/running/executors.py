@@ -177,7 +177,7 @@ def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick:
         return future
 
     def finished(pending: set[Any]) -> set[Any]:
-        done = distributed.wait(pending, return_when="FIRST_COMPLETED").done
+        done = {next(distributed.as_completed(pending, loop=client.loop))}
         futures.difference_update(done)
         return done
 

@@ -116,7 +116,7 @@ class Job:
             chunk[name] = np.full((len(runs), max(map(len, times))), np.nan)
             for row, trial in zip(chunk[name], times, strict=True):
                 row[: len(trial)] = trial
-        return chunk
+        return {**chunk, **plan.scores(runs, names, chunk)}
 
     def interrupt(self) -> None:
         """Make every thread in `run` raise soon."""

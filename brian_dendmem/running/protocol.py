@@ -18,6 +18,7 @@ from brian_dendmem.protocols.description import Description
 from brian_dendmem.protocols.overrides import overridden
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.presets import choose_model
+from brian_dendmem.protocols.task import own_key
 from brian_dendmem.protocols.yaml_io import Places, read_file, read_mapping, to_text
 from brian_dendmem.result_files import open_result
 from brian_dendmem.running import cache, results, stores
@@ -47,7 +48,11 @@ class Protocol(Description):
 
     def __init__(self, /, **values: Any) -> None:
         super().__init__(**values)
-        Plan(self, 0).check()
+        try:
+            Plan(self, 0).check()
+        except InputError as error:
+            key = own_key(error.key) if self.task else error.key
+            raise InputError(error.problem, key, error.place) from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Protocol) and self.plain() == other.plain()

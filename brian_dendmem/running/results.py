@@ -18,6 +18,7 @@ from brian_dendmem.parameters.units import shown_unit, tidy
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.result_files import FORMAT_VERSION
 from brian_dendmem.running.executors import Chunk
+from brian_dendmem.tasks import CONTEXTS
 
 Variables = dict[str, tuple[tuple[str, ...], tuple[int, ...], str]]  # dims, shape, units
 
@@ -42,6 +43,11 @@ def labels(plan: Plan, protocol: str, backend: str) -> Labels:
         name: _shown(name, values, get_dimensions(values))
         for name, values in conditions.axes.items()
     }
+    if conditions.by_pair:
+        coords["context"] = ("context", list(CONTEXTS), {})
+        coords.update(
+            {name: ("pair", x, {"units": "degrees"}) for name, x in conditions.by_pair.items()}
+        )
     coords["trial"] = ("trial", np.arange(conditions.trials), {})
     used = {dim for output in plan.outputs for dim in output.dims}
     if "time" in used:
@@ -90,7 +96,7 @@ def variables(plan: Plan, events: dict[str, int]) -> Variables:
         found[output.name] = (*dims, *output.dims), (*shape, *own), output.readout.unit
     for name, (_, values) in conditions.draws.items():
         found[name] = dims, shape, shown_unit(get_dimensions(values))[0]
-    return found
+    return {**found, **{name: (dims, shape, units) for name, units in plan.scalars.items()}}
 
 
 def padded(rows: np.ndarray, shape: tuple[int, ...], leading: int) -> np.ndarray:

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 def result_bytes(plan: Plan) -> int:
     """The size of a result's variables, less any events."""
-    return plan.conditions.runs * (plan.trial_bytes + 8 * len(plan.conditions.draws))
+    return plan.conditions.runs * (
+        plan.trial_bytes + 8 * len({*plan.conditions.draws, *plan.scalars})
+    )
 
 
 class MemoryStore:

@@ -71,6 +71,17 @@ PROTOCOLS = {
             "epoch_means": {"quantities": ["feedback", "strength"], "last": "4 ms"},
         },
     },
+    "circuit": {
+        "model": {"preset": "ordinal", "n": 90, "leak": 0.2},
+        "task": {
+            "noise": 5,
+            "pairs": [[0, 90]],
+            "fixation": 0,
+            "stimulus": "30 ms",
+            "delay": "20 ms",
+            "response": 0,
+        },
+    },
     "rate-autapse": {
         "model": "rate-autapse",
         "sweep": {"A": [5, 14]},

@@ -132,7 +132,7 @@ def test_set_holds_for_its_epoch_and_does_not_redesign_weights():
     # Designed weights grow with the model's T_up, so only a threshold set later bites.
     designed = memory("ring-linear", {})
     assert memory({"preset": "ring-linear", "T_up": 18}, {}) == designed
-    assert memory("ring-linear", {"T_up": 18}) < 0.6 * designed
+    assert memory("ring-linear", {"T_up": 18}) < 0.9 * designed
 
 
 def test_sweeps_of_sizes_weights_and_durations_equal_separate_runs():

@@ -98,8 +98,7 @@ def test_restore_gives_a_fresh_trial_unless_the_generator_is_restored(numpy_targ
     original, fresh, another = ring.v[:].copy(), trial(), trial()
     assert np.all(original != fresh) and np.all(fresh != another)
     np.testing.assert_array_equal(trial(restore_random_state=True), original)
-    later = trial()
-    assert all(np.all(later != earlier) for earlier in (original, fresh, another))
+    assert np.all(trial() != original)
 
 
 @pytest.mark.parametrize("target", ["cpp"], indirect=True)

@@ -69,15 +69,23 @@ def test_mean_activation():
 
 
 def test_the_papers_thresholds_give_back_its_conductances():
-    # Its thresholds lie within the hertz below 14, 19, ..., 59.
-    found = design_nmda((np.arange(14, 60, 5) - 0.5) * Hz)["g_NMDA_each"]
+    epochs = [
+        {"duration": "100 ms"},
+        {"duration": "1 s", "stimulus": {"rate": "f * Hz", "target": "dendrites"}},
+    ]
+    model, record = {"preset": "spiking-autapse", "autapse": False}, {"epoch_ends": "v_dend"}
+    result = run(model=model, sweep={"f": np.arange(10, 70, 0.1)}, epochs=epochs, record=record)
+    is_up = result.v_dend_end.isel(trial=0, epoch=1) > -40
+    found = design_nmda(is_up.idxmax("f").to_numpy() * Hz)["g_NMDA_each"]
     paper = SpikingAutapse.Parameters()
-    np.testing.assert_allclose([g / paper.nmda(i) for i, g in enumerate(found, 1)], 1, atol=0.02)
+    np.testing.assert_allclose([g / paper.nmda(i) for i, g in enumerate(found, 1)], 1, atol=0.01)
 
 
 def test_twenty_dendrites_hold_twenty_levels():
     cell = design_nmda(THRESHOLDS)
-    sweep = hysteresis({**cell, "autapse": False}, 12.5, 91.5, 1).run(progress=False)
+    sweep = hysteresis({**cell, "autapse": False}, 1, 91, hold="1 s", last="0.1 s").run(
+        progress=False
+    )
     np.testing.assert_allclose(dendrite_thresholds(sweep).up[0], THRESHOLDS / Hz + 0.5, atol=0.01)
     held = run("cell-levels", model=cell).isel(trial=0, epoch=-1)
     assert np.unique(held.n_up_end).tolist() == list(range(21))

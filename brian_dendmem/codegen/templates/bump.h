@@ -51,12 +51,13 @@ template <class At, class Stretched>
 DENDMEM_INLINE void dendmem_bump_in(
     int n, int m, const double* v, const int32_t* n_up, const double* cosine, const double* sine,
     double floor, double amplitude, At at, Stretched stretched,
-    double* location, double* strength, double* width) {
+    double* location, double* strength, double* width, double* norm) {
     const DendmemMoments rates = dendmem_moments(
         m, cosine, sine, [&](int j) { return v[at(j)] > 0 ? v[at(j)] : 0; }, stretched);
     const DendmemMoments ups = dendmem_moments(
         m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
     *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
+    *norm = sqrt(rates.squares[0]);
     *location = *width = NAN;
     if (!(ups.sum[0] > 0 && amplitude > 0 && (*strength > {{bump.STRONG}}
           || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0]
@@ -75,14 +76,14 @@ DENDMEM_INLINE void dendmem_bump_in(
 static DENDMEM_ANYWHERE inline void dendmem_bump(
     int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
     const double* cosine, const double* sine, double* scratch,
-    double* amplitude, double* location, double* strength, double* width) {
+    double* amplitude, double* location, double* strength, double* width, double* norm) {
     *amplitude = dendmem_top_mean(v, n, first, m, k < m ? k : m, scratch);
     if (m == n) {
         const auto same = [](int j) { return j; };
-        dendmem_bump_in(n, n, v, n_up, cosine, sine, floor, *amplitude, same, same, location, strength, width);
+        dendmem_bump_in(n, n, v, n_up, cosine, sine, floor, *amplitude, same, same, location, strength, width, norm);
     } else {
         dendmem_bump_in(n, m, v, n_up, cosine, sine, floor, *amplitude,
                         [=](int j) { return first + j < n ? first + j : first + j - n; },
-                        [=](int j) { return (int)((int64_t)j * n / m); }, location, strength, width);
+                        [=](int j) { return (int)((int64_t)j * n / m); }, location, strength, width, norm);
     }
 }

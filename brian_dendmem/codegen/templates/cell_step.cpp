@@ -20,7 +20,7 @@
         }
         DENDMEM_ROLLED for (int _k = 0; _k < _gates; _k++) _x[_k] = dendmem_gate(_c[_k], _x[_k]);
         dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, _cells,
-                             {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps}});
+                             {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}});
         {{scalar_code['step']|autoindent}}
         DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < _cells; _cell++) {
             const int _idx = _first + _cell, _vectorisation_idx = _idx;

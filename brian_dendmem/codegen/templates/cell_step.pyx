@@ -6,5 +6,5 @@
 
 {% block each_trial %}
         dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, _end - _first,
-                             {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps}})
+                             {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}})
 {% endblock %}

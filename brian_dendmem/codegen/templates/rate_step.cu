@@ -5,16 +5,16 @@
 {% set _threads = [(trial_size + 63) // 64 * 32, 256]|min %}
 
 {% block define_N %}
-    const int _N = {{owner.trials * _threads}};
+    const int _N = {{owner.trials * parts * _threads}};
 {% endblock %}
 
 {% block prepare_kernel %}
-    const int num_blocks = {{owner.trials}}, num_threads = {{_threads}};
+    const int num_blocks = {{owner.trials * parts}}, num_threads = {{_threads}};
 {% endblock %}
 
 {% block kernel_maincode %}
     const int _size = {{trial_size}}, _trial = bid, _first = _trial * _size;
-    if (_trial < {{_first_trial}} || _trial >= {{_end_trial}}) return;
+    if (_trial < {{_first_trial}} * {{parts}} || _trial >= {{_end_trial}} * {{parts}}) return;
     {% for name, (array, index) in trial_values.items() %}
     {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[{{index}}];
     {% endfor %}
@@ -25,7 +25,7 @@
         const int64_t* {{get_array_name(variables.t_in_timesteps)}} = &_step;
         const double* {{get_array_name(variables.t)}} = &_time;
         dendmem_block_normals({{z}} + _first, _size, {{read.sigma}} != 0,
-                              (uint64_t){{_noise_key}}[_trial] + {{_noise_salt}}, _step);
+                              (uint64_t){{_noise_key}}[_trial] + {{_noise_salt}}, {{'_step' if seeded else 0}});
         r_total = dendmem_dendrites(
             _size, {{_row}}, {{_reach}}, {{_weight}}, {{v}} + _first, {{k_up}} + _first, {{n_up}} + _first,
             {{_low}} + _first, {{_high}} + _first, {{read.T_up}}, {{read.T_down}},

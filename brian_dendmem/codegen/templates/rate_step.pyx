@@ -10,7 +10,7 @@
 
 {% block each_trial %}
         if {{read.sigma}} != 0:
-            dendmem_normals({{z}} + _first, _size, <uint64_t>{{_noise_key}}[_trial] + {{_noise_salt}}, {{t_in_timesteps}})
+            dendmem_normals({{z}} + _first, _size, <uint64_t>{{_noise_key}}[_trial] + {{_noise_salt}}, {{t_in_timesteps if seeded else 0}})
         elif {{z}}[_first] != 0:
             memset({{z}} + _first, 0, _size * sizeof(float))
         {{read.r_total}} = r_total = dendmem_dendrites(

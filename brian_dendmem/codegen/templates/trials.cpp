@@ -9,7 +9,7 @@
 {% endblock %}
 
 {% block maincode %}
-    const int _size = {{trial_size}}, _trial_from = {{_first_trial}}, _trial_to = {{_end_trial}};
+    const int _size = {{trial_size}}, _trial_from = {{_first_trial}} * {{parts}}, _trial_to = {{_end_trial}} * {{parts}};
     {% if by_trial %}
     {{openmp_pragma('parallel-static')}}
     for (int _trial = _trial_from; _trial < _trial_to; _trial++) {

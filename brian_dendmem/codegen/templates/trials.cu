@@ -11,7 +11,7 @@
 
 {% block kernel_maincode %}
     const int _size = {{trial_size}}, _trial = _idx / _size, _first = _trial * _size;
-    if (_trial < {{_first_trial}} || _trial >= {{_end_trial}}) return;
+    if (_trial < {{_first_trial}} * {{parts}} || _trial >= {{_end_trial}} * {{parts}}) return;
     {% for name, (array, index) in trial_values.items() %}
     const {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[{{index}}];
     {% endfor %}

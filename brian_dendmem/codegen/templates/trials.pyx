@@ -19,14 +19,14 @@ cdef extern from *:
 {% block maincode %}
     cdef size_t _trial, _first, _end, _size = {{trial_size}}
     {% if by_trial %}
-    for _trial in range({{_first_trial}}, {{_end_trial}}):
+    for _trial in range({{_first_trial}} * {{parts}}, {{_end_trial}} * {{parts}}):
         _first, _end = _trial * _size, (_trial + 1) * _size
         {% for name, (array, index) in trial_values.items() %}
         {{name}} = {{get_array_name(array)}}[{{index}}]
         {% endfor %}
     {% else %}
     if True:
-        _first, _end = {{_first_trial}} * _size, {{_end_trial}} * _size
+        _first, _end = {{_first_trial}} * {{parts}} * _size, {{_end_trial}} * {{parts}} * _size
     {% endif %}
         {% block each_trial %}
         {% endblock %}

@@ -1,0 +1,159 @@
+"""Three studies of the circuits: leak, the efficiency-accuracy frontier, and blind recovery."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import stats
+
+from brian_dendmem import analysis
+from brian_dendmem.errors import InputError
+from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
+from brian_dendmem.running.protocol import Protocol
+
+CIRCUITS = {"Overwrite": "overwrite", "Ordinal": "ordinal", "Pre-allocate": "preallocate"}
+_TRIALS = ("context", "pair", "trial")
+
+
+def _run(how: dict[str, Any], **keys: Any) -> xr.Dataset:
+    return Protocol(seed=1, **keys).run(**{"progress": False, **how})
+
+
+def _by_circuit(parts: Sequence[Any]) -> Any:
+    return xr.concat(parts, xr.DataArray(list(CIRCUITS), dims="circuit", name="circuit"))
+
+
+def leak_study(
+    leaks: Sequence[float] = (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6),
+    noise: float = 5,
+    trials: int = 50,
+    **how: Any,
+) -> xr.Dataset:
+    """The Overwrite circuit's errors in Remember 1st, by `leak`, beside the paper's formula.
+
+    Returns
+    -------
+    xarray.Dataset
+        `attraction`, the mean error toward the distractor in degrees, and its `attraction_sem`;
+        `accuracy`; and `squared_error` and its `formula`, with locations as unit vectors.
+    """
+    task = {"noise": noise}
+    found = _run(how, model="overwrite", trials=trials, sweep={"leak": leaks}, task=task)
+    found, over = found.sel(context="R1"), ("pair", "trial")
+    # With no bump to read, the report is the zero vector.
+    squared = (2 - 2 * np.cos(np.deg2rad(found.error))).fillna(1).mean(over)
+    formula = analysis.overwrite_error(found.leak, noise=float(squared[0]) ** 0.5)
+    return xr.Dataset(
+        {
+            "attraction": found.attraction.mean(over),
+            "attraction_sem": found.attraction.std(over) / found.attraction.count(over) ** 0.5,
+            "accuracy": found.correct.mean(over),
+            "squared_error": squared,
+            "formula": ("leak", np.asarray(formula)),
+        }
+    )
+
+
+def _thresholds(ranges: Sequence[float], amplitude: float, how: dict[str, Any]) -> xr.Dataset:
+    """For each range, the middle threshold that leaves a memory nearest to `amplitude`."""
+    held = _run(
+        how,
+        model={
+            "preset": "ring",
+            "T_up": "middle * (1 + width_)",
+            "T_down": "middle * (1 - width_)",
+        },
+        sweep={"width_": ranges, "middle": {"from": 1, "to": 8, "step": 0.02}},
+        epochs=[
+            {"duration": "500 ms", "stimulus": {"amplitude": 30, "location": 180}},
+            {"duration": "4 s"},
+        ],
+        record={"epoch_ends": "amplitude"},
+    ).amplitude_end.isel(trial=0, epoch=1, drop=True)
+    # Of equally good thresholds the highest, which noise is least likely to cross.
+    near = held.middle.where(abs(held - amplitude) <= abs(held - amplitude).min("middle") + 0.25)
+    middle = near.max("middle")
+    return xr.Dataset({"middle": middle, "amplitude": held.sel(middle=middle, drop=True)})
+
+
+def frontier(
+    ranges: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8),
+    noise: Sequence[float] = (5, 10, 15),
+    leak: float = 0.15,
+    amplitude: float = 12,
+    trials: int = 15,
+    **how: Any,
+) -> xr.Dataset:
+    """Each circuit's energy and accuracy as its dendrites go from no bistability to much.
+
+    A `range` is (T_up - T_down) / (T_up + T_down); the paper's ring has 0.64. At each, both
+    thresholds are scaled so that the noise-free memory stays near `amplitude`.
+
+    Returns
+    -------
+    xarray.Dataset
+        By `circuit`, `range` and `noise`: `accuracy` with the 95% Wilson interval `low` to `high`;
+        `energy`, with its 95% half-width `energy_ci`; and `rms_error`, in degrees, of the trials
+        that have a report. By `range`: `T_up`, `T_down` and the `amplitude` reached.
+    """
+    if not all(0 <= each < 1 for each in ranges):
+        raise InputError("must each be at least 0 and under 1", ("ranges",))
+    tuned = _thresholds(ranges, amplitude, how).rename(width_="range")
+    T_up, T_down = tuned.middle * (1 + tuned.range), tuned.middle * (1 - tuned.range)
+    keys = {"trials": trials, "sweep": {"noise": noise}, "task": {"noise": "noise"}}
+    runs = _by_circuit(
+        [
+            xr.concat(
+                [
+                    _run(
+                        how,
+                        model={"preset": model, "leak": leak, "T_up": up, "T_down": down},
+                        **keys,
+                    )[["correct", "energy", "error"]]
+                    for up, down in zip(T_up.to_numpy(), T_down.to_numpy(), strict=True)
+                ],
+                tuned.range,
+            )
+            for model in CIRCUITS.values()
+        ]
+    )
+    count, right = runs.correct.count(_TRIALS), runs.correct.sum(_TRIALS)
+    bounds = [
+        stats.binomtest(int(k), int(count.max())).proportion_ci(0.95, "wilson")
+        for k in np.ravel(right)
+    ]
+    low, high = (
+        right.copy(data=np.reshape(side, right.shape)) for side in zip(*bounds, strict=True)
+    )
+    return xr.Dataset(
+        {
+            "accuracy": right / count,
+            "low": low,
+            "high": high,
+            "energy": runs.energy.mean(_TRIALS),
+            "energy_ci": 1.96 * runs.energy.std(_TRIALS) / count**0.5,
+            "rms_error": (runs.error**2).mean(_TRIALS) ** 0.5,
+            "T_up": T_up,
+            "T_down": T_down,
+            "amplitude": tuned.amplitude,
+        }
+    )
+
+
+def circuit_activities(**how: Any) -> dict[str, xr.DataArray]:
+    """Each circuit's activity in the protocol ``task-activity``, by the name of its strategy."""
+    how = {"progress": False, **how}
+    return {
+        name: circuit_activity(Protocol.from_yaml("task-activity", {"model": model}).run(**how))
+        for name, model in CIRCUITS.items()
+    }
+
+
+def recovery(activity: xr.DataArray, seeds: int = 20, **sampling: Any) -> xr.DataArray:
+    """The blind verdict on each of `seeds` virtual recordings. See `virtual_recording`."""
+    recordings = (virtual_recording(activity, seed=seed, **sampling) for seed in range(seeds))
+    verdicts = [
+        analysis.classify(each, seed=seed).verdict.item() for seed, each in enumerate(recordings)
+    ]
+    return xr.DataArray(verdicts, {"seed": np.arange(seeds)}, name="verdict")
