@@ -10,7 +10,7 @@ from benchmarks._timing import Row
 
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "performance.md"
-HEADER = "| Job | Ours (s) | Peer | Peer (s) | Ratio | Target |\n|---|--:|---|--:|--:|---|"
+HEADER = "| Job | Ours | Peer | Peer's | Ratio | Target |\n|---|--:|---|--:|--:|---|"
 
 
 def line(row: Row) -> str:
@@ -20,7 +20,8 @@ def line(row: Row) -> str:
     ours, theirs, shown = (
         f"{float(f'{x:.3g}'):,g}" for x in (row.seconds, row.peer_seconds, ratio)
     )
-    return f"| {row.job} | {ours} | {row.peer} | {theirs} | {shown} | {row.target:.2g}, {verdict} |"
+    cells = row.job, f"{ours} {row.unit}", row.peer, f"{theirs} {row.unit}", shown
+    return f"| {' | '.join(cells)} | {row.target:.2g}, {verdict} |"
 
 
 def main() -> None:

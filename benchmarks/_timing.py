@@ -19,6 +19,7 @@ class Row(NamedTuple):
     peer: str
     peer_seconds: float
     target: float = 1.0
+    unit: str = "s"
 
 
 def timed(action: Callable[[], object], repeats: int = 1) -> float:

@@ -1,7 +1,7 @@
 """Beyond the paper: refined ring weights, and a designed cell with twenty dendrites."""
 
 import numpy as np
-from brian2 import Hz, mm, mV, nA
+from brian2.units import Hz, mm, mV, nA
 from brian_dendmem.builtin_figures._sources import Sources
 from matplotlib.figure import Figure
 
@@ -16,7 +16,7 @@ MAPS = {
     "Square root": lambda stimulus: 3 * np.sqrt(stimulus - 1.2),
     "Logarithmic": lambda stimulus: 4 * np.log(stimulus / 1.2),
 }
-THRESHOLDS = np.arange(14.5, 91, 4) * Hz
+THRESHOLDS = np.arange(24.5, 101, 4) * Hz
 
 
 def draw(sources: Sources) -> Figure:
@@ -55,7 +55,7 @@ def draw(sources: Sources) -> Figure:
     legend(ax, title="s_NMDA", loc="upper left")
 
     cell = design_nmda(THRESHOLDS, **how)
-    sweep = hysteresis({**cell, "autapse": False}, 1, 91, hold="1 s", last="0.1 s")
+    sweep = hysteresis({**cell, "autapse": False}, 1, 101, hold="1 s", last="0.1 s")
     found_up = dendrite_thresholds(sweep.run(**how)).up[0]
     ax = axes["thresholds"]
     ax.plot(found_up.dendrite, THRESHOLDS / Hz, color=GREY, label="wanted")

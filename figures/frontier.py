@@ -10,35 +10,39 @@ from brian_dendmem.plotting.style import BLUE, GREY, legend, new_figure, title
 
 def draw(sources: Sources) -> Figure:
     found, leaks = frontier(**sources.how), leak_study(**sources.how)
-    figure, axes = new_figure([["0", "1", "2"], ["plane", "lean", "formula"]], (13, 7.5))
+    figure, axes = new_figure(
+        [["by range 0", "by range 1", "lean"], ["plane 0", "plane 1", "formula"]], (13.5, 7.5)
+    )
     for index, noise in enumerate(found.noise.to_numpy()):
-        ax = axes[str(index)]
-        for shift, name in zip((-0.012, 0, 0.012), CIRCUITS, strict=True):
-            part = found.sel(circuit=name, noise=noise)
-            spread = abs(part.accuracy - part.low), abs(part.high - part.accuracy)
-            style = {"fmt": "o-", "ms": 4, "color": TEMPLATE_COLOURS[name], "label": name}
-            ax.errorbar(part.range + shift, part.accuracy, spread, **style)
-            if index == 1:
-                axes["plane"].errorbar(part.energy, part.accuracy, spread, part.energy_ci, **style)
-        ax.set(
-            xlabel="bistable range, (T_up - T_down) / (T_up + T_down)",
-            ylabel="accuracy, 95% interval",
-            ylim=(-0.03, 1.03),
-        )
-        title(ax, f"σ = {noise:g}")
-    legend(axes["0"], loc="lower right")
-
-    ax = axes["plane"]
-    for part in found.sel(circuit="Overwrite").isel(noise=1).groupby("range"):
-        ax.annotate(
-            f"{part[0]:g}",
-            (part[1].energy.item(), part[1].accuracy.item()),
-            (5, -12),
-            textcoords="offset points",
-            fontsize="small",
-        )
-    ax.set(xlabel="energy (mean norm of the rates)", ylabel="accuracy")
-    title(ax, f"The frontier at σ = {found.noise[1].item():g}; numbers are ranges")
+        line, plane = axes[f"by range {index}"], axes[f"plane {index}"]
+        for shift, name in zip((-0.015, 0, 0.015), CIRCUITS, strict=True):
+            every = found.sel(circuit=name, noise=noise)
+            best = every.isel(
+                thresholds=(every.accuracy - 1e-6 * every.energy).argmax("thresholds")
+            )
+            spread = abs(best.accuracy - best.low), abs(best.high - best.accuracy)
+            style = {"ms": 4, "color": TEMPLATE_COLOURS[name]}
+            line.errorbar(best.range + shift, best.accuracy, spread, fmt="o-", label=name, **style)
+            line.plot(every.range + shift, every.accuracy.transpose("range", ...), "x", **style)
+            plane.errorbar(best.energy, best.accuracy, spread, best.energy_ci, fmt="o", **style)
+            plane.plot(every.energy.values.ravel(), every.accuracy.values.ravel(), "x", **style)
+            if name != "Pre-allocate":
+                for point in (best.isel(range=k) for k in (0, -1)):
+                    at = point.energy.item(), point.accuracy.item()
+                    plane.annotate(
+                        f"{point.range.item():g}",
+                        at,
+                        (0, 7),
+                        textcoords="offset points",
+                        ha="center",
+                    )
+        line.set(xlabel="bistable range, (T_up - T_down) / (T_up + T_down)")
+        plane.set(xlabel="energy (mean norm of the rates)")
+        for ax in (line, plane):
+            ax.set(ylabel="accuracy, with 95% interval", ylim=(-0.03, 1.1))
+        title(line, f"σ = {noise:g}: best thresholds (dots), and the others (crosses)")
+        title(plane, f"σ = {noise:g}: the frontier; numbers are ranges")
+    legend(axes["by range 0"], loc="lower right")
 
     axes["lean"].errorbar(
         leaks.leak, leaks.attraction, 1.96 * leaks.attraction_sem, fmt="o-", ms=4, color=BLUE

@@ -4,10 +4,11 @@ Each keeps only a band of 21 dendrites per neuron, and starts from a given bump,
 the first two seconds. Each returns the seconds that it took, less compilation, and the final rates.
 """
 
-import tempfile
 import time
 
 import numpy as np
+
+from benchmarks.peers.devices import select_device, timed_run
 
 N, REACH, SIGMA, STEP = 360, 10, 10.0, 1 / 50
 OFFSETS = np.arange(-REACH, REACH + 1)
@@ -123,7 +124,7 @@ def with_brian2(
     """Summed Synapses, as a Brian2 user would write it. Call it in a process of its own."""
     import brian2 as b
 
-    b.set_device(device, build_on_run=False)
+    select_device(device)
     b.defaultclock.dt = b.ms
     trials, start = len(gaps), bump()
     pool = b.NeuronGroup(trials, "total : 1")
@@ -147,7 +148,5 @@ def with_brian2(
     band.w = np.tile(WEIGHTS, trials * N)
     band.up = (WEIGHTS * start[source] > 3).ravel()
     band.run_regularly("up = int(w*r_pre > 3 + gap_pre*(1 - 2*up))")
-    b.Network(pool, ring, inhibition, band).run(steps * b.ms, namespace={})
-    with tempfile.TemporaryDirectory() as folder:
-        b.device.build(directory=folder)
-        return b.device._last_run_time, np.maximum(ring.v[:], 0).reshape(trials, N)
+    seconds = timed_run(b.Network(pool, ring, inhibition, band), steps * b.ms)
+    return seconds, np.maximum(ring.v[:], 0).reshape(trials, N)

@@ -4,10 +4,11 @@ Each takes the cells' NMDA scales and epochs of (steps, rate in Hz), and returns
 it took, less compilation, and the dendrites' final voltages in mV. Units: mV, ms, uS and nF.
 """
 
-import tempfile
 import time
 
 import numpy as np
+
+from benchmarks.peers.devices import select_device, timed_run
 
 DT = 0.01
 G_NMDA = 48 / (np.arange(1, 11) + 4.5) ** 0.54
@@ -61,11 +62,13 @@ def with_jax(scales: np.ndarray, epochs: Epochs, autapse: bool) -> tuple[float, 
     return time.perf_counter() - begun, voltages.T
 
 
-def with_brian2(scales: np.ndarray, epochs: Epochs, autapse: bool) -> tuple[float, np.ndarray]:
+def with_brian2(
+    scales: np.ndarray, epochs: Epochs, autapse: bool, device: str = "cpp_standalone"
+) -> tuple[float, np.ndarray]:
     """One NeuronGroup with Brian2's default flags. Call it in a process of its own."""
     import brian2 as b
 
-    b.set_device("cpp_standalone", build_on_run=False)
+    select_device(device)
     b.defaultclock.dt = DT * b.ms
     dendrites = [
         f"dv{i}/dt = -(0.5*(v{i} + 80) + 8.6*(v{i} + 90)/(1 + exp(0.1*(v{i} + 100)))"
@@ -98,7 +101,5 @@ def with_brian2(scales: np.ndarray, epochs: Epochs, autapse: bool) -> tuple[floa
     source = b.SpikeGeneratorGroup(1, np.zeros(len(times), int), times)
     synapses = b.Synapses(source, cells, on_pre="stim += 0.5*(1 - stim)" if autapse else excite)
     synapses.connect()
-    b.Network(cells, source, synapses).run(len(train) * DT * b.ms, namespace={})
-    with tempfile.TemporaryDirectory() as folder:
-        b.device.build(directory=folder)
-        return b.device._last_run_time, np.transpose([cells.state(f"v{i}")[:] for i in range(10)])
+    seconds = timed_run(b.Network(cells, source, synapses), len(train) * DT * b.ms)
+    return seconds, np.transpose([cells.state(f"v{i}")[:] for i in range(10)])

@@ -56,68 +56,70 @@ def leak_study(
 
 
 def _thresholds(ranges: Sequence[float], amplitude: float, how: dict[str, Any]) -> xr.Dataset:
-    """For each range, the middle threshold that leaves a memory nearest to `amplitude`."""
+    """For each range, the lowest, middle and highest thresholds that hold about `amplitude`."""
+    model = {"preset": "ring", "T_up": "centre * (1 + spread)", "T_down": "centre * (1 - spread)"}
     held = _run(
         how,
-        model={
-            "preset": "ring",
-            "T_up": "middle * (1 + width_)",
-            "T_down": "middle * (1 - width_)",
-        },
-        sweep={"width_": ranges, "middle": {"from": 1, "to": 8, "step": 0.02}},
+        model=model,
+        sweep={"spread": ranges, "centre": {"from": 1, "to": 8, "step": 0.02}},
         epochs=[
             {"duration": "500 ms", "stimulus": {"amplitude": 30, "location": 180}},
             {"duration": "4 s"},
         ],
         record={"epoch_ends": "amplitude"},
-    ).amplitude_end.isel(trial=0, epoch=1, drop=True)
-    # Of equally good thresholds the highest, which noise is least likely to cross.
-    near = held.middle.where(abs(held - amplitude) <= abs(held - amplitude).min("middle") + 0.25)
-    middle = near.max("middle")
-    return xr.Dataset({"middle": middle, "amplitude": held.sel(middle=middle, drop=True)})
+    ).amplitude_end.to_numpy()[:, :, 0, 1]
+    centres, picks = np.linspace(1, 8, held.shape[1]), []
+    for spread, row in zip(ranges, held, strict=True):
+        near = np.flatnonzero(np.abs(row - amplitude) <= 0.1 * amplitude)
+        if not near.size:
+            raise InputError(f"cannot be held within 10% at the range {spread}", ("amplitude",))
+        picks.append(near[[0, len(near) // 2, -1]])
+    dims, spreads = ("range", "thresholds"), np.array(ranges)[:, None]
+    return xr.Dataset(
+        {
+            "T_up": (dims, centres[picks] * (1 + spreads)),
+            "T_down": (dims, centres[picks] * (1 - spreads)),
+            "amplitude": (dims, np.take_along_axis(held, np.array(picks), axis=1)),
+        },
+        {"range": list(ranges), "thresholds": ["low", "middle", "high"]},
+    )
 
 
 def frontier(
     ranges: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8),
-    noise: Sequence[float] = (5, 10, 15),
+    noise: Sequence[float] = (10, 15),
     leak: float = 0.15,
     amplitude: float = 12,
-    trials: int = 15,
+    trials: int = 10,
     **how: Any,
 ) -> xr.Dataset:
     """Each circuit's energy and accuracy as its dendrites go from no bistability to much.
 
-    A `range` is (T_up - T_down) / (T_up + T_down); the paper's ring has 0.64. At each, both
-    thresholds are scaled so that the noise-free memory stays near `amplitude`.
+    A `range` is (T_up - T_down) / (T_up + T_down); the paper's ring has 0.64. At each, a span of
+    thresholds leaves a noise-free memory within 10% of `amplitude`. Its ends and middle are run.
 
     Returns
     -------
     xarray.Dataset
-        By `circuit`, `range` and `noise`: `accuracy` with the 95% Wilson interval `low` to `high`;
-        `energy`, with its 95% half-width `energy_ci`; and `rms_error`, in degrees, of the trials
-        that have a report. By `range`: `T_up`, `T_down` and the `amplitude` reached.
+        By `circuit`, `range`, `thresholds` and `noise`: `accuracy`, with the 95% Wilson interval
+        `low` to `high`; `energy`, with its 95% half-width `energy_ci`; and `rms_error`, in degrees,
+        of the trials that have a report. Also each setting's `T_up`, `T_down` and `amplitude`.
     """
     if not all(0 <= each < 1 for each in ranges):
         raise InputError("must each be at least 0 and under 1", ("ranges",))
-    tuned = _thresholds(ranges, amplitude, how).rename(width_="range")
-    T_up, T_down = tuned.middle * (1 + tuned.range), tuned.middle * (1 - tuned.range)
-    keys = {"trials": trials, "sweep": {"noise": noise}, "task": {"noise": "noise"}}
-    runs = _by_circuit(
-        [
-            xr.concat(
-                [
-                    _run(
-                        how,
-                        model={"preset": model, "leak": leak, "T_up": up, "T_down": down},
-                        **keys,
-                    )[["correct", "energy", "error"]]
-                    for up, down in zip(T_up.to_numpy(), T_down.to_numpy(), strict=True)
-                ],
-                tuned.range,
-            )
-            for model in CIRCUITS.values()
-        ]
-    )
+    tuned = _thresholds(ranges, amplitude, how)
+    settings = tuned.stack(setting=("range", "thresholds"))
+
+    def scores(model: str, T_up: float, T_down: float) -> xr.Dataset:
+        values = {"preset": model, "leak": leak, "T_up": T_up, "T_down": T_down}
+        task = {"noise": "noise"}
+        found = _run(how, model=values, trials=trials, sweep={"noise": noise}, task=task)
+        return found[["correct", "energy", "error"]]
+
+    pairs = list(zip(settings.T_up.to_numpy(), settings.T_down.to_numpy(), strict=True))
+    by_model = [[scores(model, *pair) for pair in pairs] for model in CIRCUITS.values()]
+    runs = _by_circuit([xr.concat(each, "setting") for each in by_model])
+    runs = runs.assign_coords(settings.coords).unstack("setting").reindex_like(tuned)
     count, right = runs.correct.count(_TRIALS), runs.correct.sum(_TRIALS)
     bounds = [
         stats.binomtest(int(k), int(count.max())).proportion_ci(0.95, "wilson")
@@ -134,9 +136,7 @@ def frontier(
             "energy": runs.energy.mean(_TRIALS),
             "energy_ci": 1.96 * runs.energy.std(_TRIALS) / count**0.5,
             "rms_error": (runs.error**2).mean(_TRIALS) ** 0.5,
-            "T_up": T_up,
-            "T_down": T_down,
-            "amplitude": tuned.amplitude,
+            **tuned.data_vars,
         }
     )
 

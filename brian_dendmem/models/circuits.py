@@ -66,7 +66,7 @@ class CircuitDrive(RingDrive):
 
 
 class CircuitRecording(RingRecording):
-    """The ring's quantities, for the ring that is read; as ``ring_location`` and so on, for each."""
+    """The quantities of the ring that is read, and of each as ``ring_location`` and so on."""
 
     def sources(self, parameters: Any) -> dict[str, Any]:
         return {**super().sources(parameters), "rings": (WHOLE, range(parameters.rings))}

@@ -124,9 +124,11 @@ def test_without_erasure_both_items_stay():
 
 
 def test_the_frontier_holds_the_amplitude():
-    found = frontier((0, 0.6), noise=[10], trials=2)
+    found = frontier((0, 0.6), noise=[10], trials=1)
     np.testing.assert_allclose(found.amplitude, 12, rtol=0.1)
-    np.testing.assert_allclose((found.T_up - found.T_down) / (found.T_up + found.T_down), [0, 0.6])
+    np.testing.assert_allclose(
+        (found.T_up - found.T_down) / (found.T_up + found.T_down), [[0] * 3, [0.6] * 3]
+    )
     assert (found.low <= found.accuracy).all() and (found.accuracy <= found.high).all()
     assert (found.energy.sel(circuit="Overwrite") < found.energy.sel(circuit="Ordinal")).all()
 

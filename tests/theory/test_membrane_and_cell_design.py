@@ -83,7 +83,7 @@ def test_the_papers_thresholds_give_back_its_conductances():
 
 def test_twenty_dendrites_hold_twenty_levels():
     cell = design_nmda(THRESHOLDS)
-    sweep = hysteresis({**cell, "autapse": False}, 1, 91, hold="1 s", last="0.1 s").run(
+    sweep = hysteresis({**cell, "autapse": False}, 1, 101, hold="1 s", last="0.1 s").run(
         progress=False
     )
     np.testing.assert_allclose(dendrite_thresholds(sweep).up[0], THRESHOLDS / Hz + 0.5, atol=0.01)
