@@ -79,8 +79,8 @@ def draw(sources: Sources) -> Figure:
     figure, axes = new_figure(mosaic, (2.9 * len(columns) + 0.8, 18))
     dimensions = []
     for index, column in enumerate(columns):
-        activity, options = column.activity, {"errors": column.errors}
-        decoded = analysis.decode(activity, splits, workers=sources.workers, **options)
+        activity, errors = column.activity, column.errors
+        decoded = analysis.decode(activity, splits, workers=sources.workers, errors=errors)
         for k, (context, stimulus) in enumerate(_MAPS):
             ax = axes[f"map{k} {index}"]
             last = index == len(columns) - 1
@@ -88,18 +88,18 @@ def draw(sources: Sources) -> Figure:
                 decoded.decoding.sel(context=context, stimulus=stimulus), ax, colorbar=last
             )
             title(ax, f"{column.name}\n" * (k == 0) + f"{context}, {stimulus} location")
-        verdict = analysis.classify(activity, workers=sources.workers, **options)
+        verdict = analysis.classify(activity, workers=sources.workers, errors=errors)
         ax = population.plot_template_fit(verdict.fit, axes[f"fit {index}"])
         title(ax, f"Verdict: {verdict.verdict.item()}")
         angles = {
-            "of rates": analysis.rotation(activity, 0, **options).rotation_angle,
-            "of betas": analysis.beta_rotation(activity, **options),
+            "of rates": analysis.rotation(activity, 0, errors=errors).rotation_angle,
+            "of betas": analysis.beta_rotation(activity, errors=errors),
         }
         population.plot_rotation(angles, axes[f"rotation {index}"]).tick_params(
             axis="x", labelsize="small"
         )
         dimensions.append(
-            analysis.participation_ratio(activity, **options).sel(period="delays").item()
+            analysis.participation_ratio(activity, errors=errors).sel(period="delays").item()
         )
         ax = axes[f"accuracy {index}"]
         if column.accuracy is None:

@@ -54,7 +54,7 @@ def design_nmda(
     with under("model"):
         cls, values = choose_model(model, Path(), Places())
         values = {key: value for key, value in values.items() if key != "g_NMDA_each"}
-        cell = cls.Parameters(**values)
+        cell: Any = cls.Parameters(**values)
         _, drive = bistable_range(cls, **values)
         if np.isnan(drive):
             raise InputError("its dendrites are not bistable at any drive. See theory.iv_curve.")

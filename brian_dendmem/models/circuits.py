@@ -95,7 +95,7 @@ class Circuit(BistableRing, abstract=True):
         Those of `BistableRing`.
     """
 
-    Parameters: ClassVar[type[CircuitParameters]]  # type: ignore[assignment]
+    Parameters: ClassVar[type[CircuitParameters]]
     Drive = CircuitDrive
     Recording = CircuitRecording
     by_ring = ("ring", "second_on")
@@ -107,7 +107,7 @@ class Circuit(BistableRing, abstract=True):
 
     def blank(self) -> None:
         """Turn the stimulus off."""
-        self.second_on = self.I_stim = 0
+        self.second_on, self.I_stim = 0, np.zeros(len(self))
 
     def report(self, floor: float = FLOOR) -> Array:
         """Each trial's answer in degrees, from the present state; NaN if it holds none."""

@@ -40,3 +40,10 @@ class ModelParameters(Frozen):
     def portable(cls, values: dict[str, Any]) -> dict[str, Any]:
         """A protocol's unevaluated `values`, with files and Python objects turned into data."""
         return values
+
+
+def parameters_of(model: Any) -> Any:
+    """A group's parameters, or a model class's defaults. Anything else is given back."""
+    if isinstance(model, type):
+        return getattr(model, "Parameters", object)()
+    return getattr(model, "parameters", model)

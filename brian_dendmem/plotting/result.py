@@ -49,7 +49,7 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
     if "spike" in data.dims:
         yield "Spikes", partial(spiking.plot_raster, data)
     elif "time" in data.dims and spatial:
-        where = "".join(f", {dim} = {data[dim][0].item():g}" for dim in swept)
+        where = "".join(f", {dim} = {series.value_of(data.isel(first), dim)}" for dim in swept)
         yield (
             f"{name}, trial 0{where}",
             partial(ring.plot_activity, data.isel({**first, "trial": 0})),

@@ -28,7 +28,7 @@ def lines_of(data: xr.DataArray, *kept: str) -> Iterator[tuple[xr.DataArray, dic
         part = data.isel(
             dict(zip(dims, np.unravel_index(pick, shape) if dims else (), strict=True))
         )
-        name = ", ".join(_value(part, str(dim)) for dim in dims)
+        name = ", ".join(value_of(part, str(dim)) for dim in dims)
         yield part, {"color": colour, "label": name or None}
 
 
@@ -42,7 +42,8 @@ def finish(ax: Axes, data: xr.DataArray, x: str, y: str, *kept: str) -> Axes:
     return ax
 
 
-def _value(part: xr.DataArray, dim: str) -> str:
+def value_of(part: xr.DataArray, dim: str) -> str:
+    """The value that `part` has of `dim`, for a label."""
     value = part[dim].item()
     if dim == "epoch" and part["epoch_name"].item():
         value = part["epoch_name"].item()

@@ -33,7 +33,9 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
             raise InputError("names no preset. Add one, as in {preset: ring}.")
         preset = values.pop("preset")
         if isinstance(preset, type) and issubclass(preset, Model):
-            break
+            if not preset.__module__.startswith("brian_dendmem.") or not hasattr(preset, "preset"):
+                break
+            preset = preset.preset  # so that a class and its name give equal protocols
         path = _model_file(preset, folder, visited)
         if path is None:
             preset = MODEL_CLASSES[preset]

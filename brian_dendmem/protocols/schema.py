@@ -28,7 +28,8 @@ def _by_name(item: Schema) -> Schema:
 
 def _keys(classes: Iterable[type[Strict]], **special: Schema) -> Schema:
     """An object with the fields of any of `classes`."""
-    classes, properties = list(classes), {}
+    classes = list(classes)
+    properties: dict[str, Schema] = {}
     for cls in classes:
         for name, field in cls.model_fields.items():
             if get_origin(field.annotation) is Literal:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, Protocol
 
 import cloudpickle
@@ -161,6 +162,13 @@ def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick:
 
     import distributed
 
+    class LoadBrian2(distributed.WorkerPlugin):
+        """Brian2 sets a signal handler as it loads, which a task's thread may not do."""
+
+        def setup(self, worker: Any) -> None:
+            import_module("brian2")
+
+    client.register_plugin(LoadBrian2(), name="brian_dendmem")
     packed = client.submit(bytes, cloudpickle.dumps(job), pure=False)
     futures: set[Any] = set()
     threads = 1

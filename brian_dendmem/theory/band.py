@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brian_dendmem.errors import InputError, under
+from brian_dendmem.parameters.model import parameters_of
 from brian_dendmem.parameters.rate import RateParameters
 from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.parameters.weights import Array, Profile
@@ -34,9 +35,7 @@ class _Dendrites(NamedTuple):
 
 def rate_parameters(model: Any) -> Any:
     """The parameters of a rate model, given as a group, as a class or as themselves."""
-    parameters = (
-        model.Parameters() if isinstance(model, type) else getattr(model, "parameters", model)
-    )
+    parameters = parameters_of(model)
     if not isinstance(parameters, RateParameters):
         raise InputError("must be a BistableRing, a RateAutapse or their Parameters", ("model",))
     return parameters

@@ -127,7 +127,8 @@ def test_set_holds_for_its_epoch_and_does_not_redesign_weights():
             0, 1
         ]
 
-    assert memory("ring", {"T_up": 1e6, "T_down": 1e6}) < 1e-6
+    # No dendrite flips during the cue; once it ends, the decaying rate still flips some.
+    assert 1 < memory("ring", {"T_up": 1e6, "T_down": 1e6}) < 0.9 * memory("ring", {})
     assert memory("ring", {"T_down": 2.1}) == memory("ring", {})
     # Designed weights grow with the model's T_up, so only a threshold set later bites.
     designed = memory("ring-linear", {})

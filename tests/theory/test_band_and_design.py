@@ -128,9 +128,9 @@ def test_designed_weights_map_back(on_ring, threshold, power, most):
     fine = model.replace(weights=theory.design_weights(model, memory, 25, subdivisions=50))
     np.testing.assert_allclose(theory.memory_map(fine, stimuli), wanted, atol=0.04)
     coarse = model.replace(weights=theory.design_weights(model, memory, 25))
-    np.testing.assert_allclose(
-        theory.memory_map(coarse, stimuli, continuous=False), wanted, atol=1.2
-    )
+    levels = theory.memory_map(coarse, stimuli, continuous=False)
+    step = np.diff(np.unique([0, *levels])).max()  # whole dendrites make a staircase
+    np.testing.assert_allclose(levels, wanted, atol=step)
 
 
 @pytest.mark.parametrize(
