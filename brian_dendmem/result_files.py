@@ -1,5 +1,6 @@
-"""Opens the result of a run. It needs no Brian2."""
+"""Opens stored results, and guards the paths of new ones. It needs no Brian2."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,15 +13,31 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 
-def open_result(path: Path | str) -> "xr.Dataset":
-    """Open a result. Its variables are read from the file as they are needed."""
+def check_output(path: Path, overwrite: bool) -> None:
+    """Raise unless a file may be written at `path`. Call it before long work, too."""
+    if path.is_dir():
+        raise InputError("is a folder. Name a file.", place=str(path))
+    if path.exists() and not (overwrite and path.is_file()):
+        raise InputError("exists. Choose another name, or pass --overwrite.", place=str(path))
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot be written in {folder}. Choose another folder.", place=str(path))
+
+
+def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":
+    """Open any NetCDF file lazily. `mend` ends the message if it cannot be."""
     import xarray as xr
 
     try:
-        result = xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False)
+        return xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False)
     except (OSError, ValueError):
         problem = "is not a whole NetCDF file" if Path(path).exists() else "does not exist"
-        raise InputError(f"{problem}. Give a result of dendmem run.", place=str(path)) from None
+        raise InputError(f"{problem}. {mend}", place=str(path)) from None
+
+
+def open_result(path: Path | str) -> "xr.Dataset":
+    """Open a result. Its variables are read from the file as they are needed."""
+    result = open_netcdf(path, "Give a result of dendmem run.")
     if kind := result.attrs.get("kind"):
         result.close()
         raise InputError(f"holds a dendmem {kind}, not a result of dendmem run", place=str(path))

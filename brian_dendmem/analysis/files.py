@@ -10,6 +10,7 @@ import xarray as xr
 from brian_dendmem import __version__
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
+from brian_dendmem.result_files import check_output, open_netcdf
 
 FORMAT_VERSION = 1
 
@@ -23,17 +24,6 @@ def reading(path: Path | str) -> Iterator[None]:
         raise
     except InputError as error:
         raise InputError(error.problem, error.key, error.place or str(path)) from None
-
-
-def check_output(path: Path, overwrite: bool) -> None:
-    """Raise unless a file may be written at `path`. Call it before long work, too."""
-    if path.is_dir():
-        raise InputError("is a folder. Name a file that ends in .nc.", place=str(path))
-    if path.exists() and not overwrite:
-        raise InputError("exists. Choose another name, or pass --overwrite.", place=str(path))
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"cannot be written in {folder}. Choose another folder.", place=str(path))
 
 
 def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool = False) -> None:
@@ -59,14 +49,13 @@ def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool
 def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
     """Load a file of a `kind`. `writer` names what makes such files, for the error message."""
     mend = f"Give a file that {writer} wrote."
-    try:
-        data = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
-    except (OSError, ValueError):
-        problem = "is not a whole NetCDF file" if Path(path).exists() else "does not exist"
-        raise InputError(f"{problem}. {mend}", place=str(path)) from None
-    if data.attrs.get("kind") != kind:
-        raise InputError(f"holds no {kind}. {mend}", place=str(path))
-    if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
-        problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
-        raise InputError(problem, place=str(path))
-    return data
+    with open_netcdf(path, mend) as data:
+        if data.attrs.get("kind") != kind:
+            raise InputError(f"holds no {kind}. {mend}", place=str(path))
+        if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
+            problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
+            raise InputError(problem, place=str(path))
+        try:
+            return data.load()
+        except OSError:
+            raise InputError(f"is damaged. {mend}", place=str(path)) from None

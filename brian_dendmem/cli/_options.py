@@ -67,12 +67,6 @@ def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) 
     return Protocol.from_yaml(source, changes)
 
 
-def refuse_existing_picture(path: Path, overwrite: bool) -> None:
-    """Raise if `path` is taken and may not be replaced."""
-    if path.exists() and not overwrite:
-        raise InputError("exists. Choose another name, or pass --overwrite.", place=str(path))
-
-
 def save_picture(figure: "Figure", path: Path) -> None:
     """Write a figure in the format of its suffix."""
     try:

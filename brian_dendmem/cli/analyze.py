@@ -8,6 +8,7 @@ import click
 
 from brian_dendmem.cli import _options as options
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import check_output
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -128,7 +129,7 @@ def command(
     saved as NetCDF, a trained network, or the result of a protocol with a task.
     """
     from brian_dendmem.analysis import analyze, save_analysis
-    from brian_dendmem.analysis.files import check_output, reading
+    from brian_dendmem.analysis.files import reading
     from brian_dendmem.extras import need
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
@@ -140,7 +141,7 @@ def command(
         raise InputError("is the source too. Choose another name.", place=str(output))
     check_output(output, overwrite)
     if plot:
-        options.refuse_existing_picture(output.with_suffix(".png"), overwrite)
+        check_output(output.with_suffix(".png"), overwrite)
     with reading(source):
         activity = find_activity(source, given)
         need("sklearn", "analysis")

@@ -6,6 +6,7 @@ import click
 
 from brian_dendmem.cli import _options as options
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import check_output
 
 
 @click.command()
@@ -19,7 +20,7 @@ def command(result: Path, output: Path | None, overwrite: bool) -> None:
     output = output or result.with_suffix(".png")
     if output.suffix.lower() == ".nc":
         raise InputError("is not a name for a picture. End it in .png.", place=str(output))
-    options.refuse_existing_picture(output, overwrite)
+    check_output(output, overwrite)
     if kind_of(result) == "analysis":
         from brian_dendmem.analysis import open_analysis
         from brian_dendmem.plotting.population_summary import plot_analysis

@@ -6,6 +6,7 @@ import click
 
 from brian_dendmem.cli import _options as options
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import check_output
 
 
 @click.command()
@@ -54,7 +55,7 @@ def command(
     if output.suffix.lower() in (".yaml", ".yml", ".png") or not output.name:
         raise InputError("is not a name for a result. End it in .nc.", place=str(output))
     if plot:
-        options.refuse_existing_picture(output.with_suffix(".png"), overwrite)
+        check_output(output.with_suffix(".png"), overwrite)
     how = {"workers": workers, "scheduler": scheduler, "progress": not quiet}
     loaded.write(output, backend=backend, overwrite=overwrite, batch=None, **how)
     click.echo(f"Wrote {output}")

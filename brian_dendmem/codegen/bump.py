@@ -10,6 +10,9 @@ FLOOR = 2.5  # the paper's: rates under it do not pull on the location
 # independent noise. It cannot exceed the bump's number of neurons, so STRONG serves narrow bumps.
 RAYLEIGH = 14.0
 STRONG = 0.75
+# A bump that fills its window fails both, but is smooth: there the noise is judged by the
+# differences between neighbours, and FAINT tells the bump from uniform activity.
+FAINT = 0.05
 WRAP = 1e-9  # degrees: rounding just below 0 reads as 0, not as 360
 
 Array = NDArray[np.float64]
@@ -53,7 +56,12 @@ def read_bump(
     Parameters
     ----------
     neurons
-        A window, as `window_neurons` gives it. The default is the whole ring.
+        A window, as its first neuron and its number of neurons. The default is the whole ring.
+
+    Returns
+    -------
+    Bump
+        `amplitude`, `location`, `strength`, `width` and `norm`, each without the last axis.
     """
     n = np.shape(rates)[-1]
     first, m = neurons or (0, n)
@@ -72,6 +80,7 @@ def read_bump(
     clustered = (
         (strength > STRONG)
         | (length**2 > RAYLEIGH * (r**2).sum(axis=-1))
+        | ((length**2 > RAYLEIGH * (np.diff(r) ** 2).sum(axis=-1)) & (strength > FAINT))
         | ((up_length**2 > RAYLEIGH * (up**2).sum(axis=-1)) & (2 * up_length > up.sum(axis=-1)))
     )
     held = clustered & up.any(axis=-1) & (amplitude > 0)

@@ -59,6 +59,8 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
             "Put equations in `extra`, defaults in `Parameters` and the rest in `add_objects`."
         )
     values = {key: value for key, value in values.items() if value is not None}
+    if "sigma" in values:
+        raise InputError("is set by the epochs. Give each noisy one a noise key.", ("sigma",))
     preset.Parameters.refuse_unknown(values)
     return ModelChoice(preset, typed(preset.Parameters.portable(values)))
 

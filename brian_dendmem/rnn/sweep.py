@@ -12,8 +12,9 @@ from brian_dendmem.builtin import builtin_files
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.units import require_dimension
+from brian_dendmem.protocols.editing import with_change
 from brian_dendmem.protocols.ranges import Series, listed, series_values
-from brian_dendmem.protocols.yaml_io import Places, read_file, read_value
+from brian_dendmem.protocols.yaml_io import read_file
 from brian_dendmem.rnn.settings import ARCHITECTURES, Architecture, Gain, Recipe, Settings, Steps
 
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ class Sweep(Recipe):
             raise unknown("file or preset", source, presets)
         document, places = read_file(path)
         for key, value in (changes or {}).items():
-            _change(document, places, key.strip(), value)
+            keys, place = key.strip().split("."), f"--set {key.strip()}"
+            document = with_change(document, keys, value, place, places)
+            places.lines.setdefault((keys[0],), place)
         try:
             return cls(**document)
         except InputError as error:
@@ -136,20 +139,3 @@ class Sweep(Recipe):
         folder = Path(folder).expanduser()
         options = {"workers": workers, "scheduler": scheduler, "progress": progress}
         return train_into(folder, self.networks(), overwrite, options)
-
-
-def _change(document: dict[str, Any], places: Places, dotted: str, value: Any) -> None:
-    place, key = f"--set {dotted}", tuple(dotted.split("."))
-    if isinstance(value, str):
-        if not value.strip():
-            raise InputError("has no value. Give one, or null to remove the key.", place=place)
-        value, _ = read_value(value, place, Path())
-    for outer in key[:-1]:
-        if not isinstance(inner := document.get(outer) or {}, dict):
-            raise InputError(f"'{outer}' has no keys of its own. Set it as a whole.", place=place)
-        document[outer] = dict(inner)
-        document = document[outer]
-    document[key[-1]] = value
-    places.lines = {other: at for other, at in places.lines.items() if other[: len(key)] != key}
-    places.lines.setdefault(key[:1], place)
-    places.lines[key] = place

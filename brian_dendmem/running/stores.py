@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from brian_dendmem.errors import InputError, SimulationError
 from brian_dendmem.protocols.plan import Plan
+from brian_dendmem.result_files import check_output
 from brian_dendmem.running import results
 from brian_dendmem.running.executors import Chunk
 
@@ -84,18 +85,10 @@ class MemoryStore:
         flat[runs.start : runs.stop] = results.padded(rows, array.shape, leading)
 
 
-def refuse_existing(output: Path, overwrite: bool) -> None:
-    """Raise if writing `output` would replace something that should stay."""
-    if output.is_dir():
-        raise InputError("is a folder. Name a file, such as result.nc.", place=str(output))
-    if output.exists() and not (overwrite and output.is_file()):
-        raise InputError("exists. Choose another name, or pass --overwrite.", place=str(output))
-
-
 @contextmanager
 def workspace(output: Path, overwrite: bool) -> Iterator[Path]:
     """The folder for a result's chunks, held by one run at a time."""
-    refuse_existing(output, overwrite)
+    check_output(output, overwrite)
     folder = output.with_name(f"{output.name}.partial")
     lock = FileLock(folder / "lock")
     try:
@@ -108,7 +101,7 @@ def workspace(output: Path, overwrite: bool) -> Iterator[Path]:
         problem = f"cannot be written: {error.strerror}. Choose another folder."
         raise InputError(problem, place=str(output)) from None
     try:
-        refuse_existing(output, overwrite)
+        check_output(output, overwrite)
         yield folder
     finally:
         with suppress(OSError):

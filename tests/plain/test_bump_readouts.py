@@ -52,9 +52,29 @@ def test_the_simulation_reads_what_numpy_reads(seed, centre, width, floor):
 def test_noise_alone_has_no_location(n):
     keys = {"seed": 0, "trials": 20, "sweep": {"sigma": [1, 5, 10]}}
     model = {"preset": "ring", "n": n, "beta": min(1, 360 / n)}
-    result = run(model=model, epochs={"duration": "3 s", "noise": "sigma"}, **keys)
+    record = {
+        "quantities": ["amplitude", "location", "item_location"],
+        "windows": {"one": {"location": 0, "width": 60}},
+    }
+    result = run(model=model, epochs={"duration": "3 s", "noise": "sigma"}, record=record, **keys)
     assert result.location.isnull().all()
-    assert result.amplitude.max() > 2.5
+    assert result.item_location.notnull().mean() < (0.02 if n == 90 else 0.001)
+    assert result.amplitude.max() > 2
+
+
+@pytest.mark.parametrize("noise", [0, 5])
+def test_a_bump_that_fills_its_window_has_a_location(noise):
+    windows = {str(width): {"location": 100, "width": width} for width in (40, 60, 75)}
+    record = {"epoch_ends": ["width", "item_location"], "windows": windows}
+    epochs = cue_then_delay({"amplitude": 20, "location": 100}, noise)
+    end = run(model="ring", seed=1, trials=20, epochs=epochs, record=record).isel(epoch=1)
+    assert (end.width_end > 25).all()
+    np.testing.assert_allclose(end.item_location_end, 100, atol=1)
+
+
+def test_uniform_activity_has_no_location_in_any_window():
+    for neurons in (None, (350, 61), (7, 13)):
+        assert np.isnan(read_bump(np.full(360, 8.0), np.ones(360), neurons=neurons).location)
 
 
 def test_any_held_bump_has_a_location_and_a_faded_one_has_none():

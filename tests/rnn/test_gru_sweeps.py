@@ -91,7 +91,7 @@ def test_bad_yaml_names_the_line_and_the_key(dendmem, line, message):
         (["missing.yaml"], "missing.yaml: cannot be read"),
         (["gru", "--set", "batch=7"], "--set batch: batch: must be a multiple"),
         (["gru", "--set", "seed="], "--set seed: has no value"),
-        (["gru", "--set", "gain.to=2"], "--set gain.to: 'gain' has no keys"),
+        (["gru", "--set", "gain.to=2"], "--set gain.to: 'to' is under a plain value"),
         (["gru", "-o", "one.nc"], "one.nc: names a file"),
     ],
 )

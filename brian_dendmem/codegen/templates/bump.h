@@ -59,9 +59,18 @@ DENDMEM_INLINE void dendmem_bump_in(
     *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
     *norm = sqrt(rates.squares[0]);
     *location = *width = NAN;
+    const auto roughness = [&]() {
+        double total = 0;
+        for (int j = 1; j < m; j++) {
+            const double step = (v[at(j)] > 0 ? v[at(j)] : 0) - (v[at(j - 1)] > 0 ? v[at(j - 1)] : 0);
+            total += step * step;
+        }
+        return total;
+    };
     if (!(ups.sum[0] > 0 && amplitude > 0 && (*strength > {{bump.STRONG}}
           || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0]
-          || (ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0]))))
+          || (ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0])
+          || (*strength > {{bump.FAINT}} && rates.power() > {{bump.RAYLEIGH}} * roughness()))))
         return;
     const DendmemMoments mass = amplitude > floor
         ? dendmem_moments(m, cosine, sine, [&](int j) { return v[at(j)] > floor ? v[at(j)] - floor : 0; }, at)
