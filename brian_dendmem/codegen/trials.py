@@ -174,8 +174,11 @@ class TrialUpdater(TrialCode):
     def numpy_noise(self, sigma: np.ndarray) -> None:
         """Fill ``z``, given each trial's sigma as a column."""
         z = self.array("z").reshape(len(self.array("_noise_key")), -1)
-        z[:] = 0
-        if sigma.any():
+        if not sigma.any():
+            z[:] = 0
+        elif z.size < 4096 and not self.group._seeded:  # too few to repay our generator's 130 calls
+            z[:] = np.random.standard_normal(z.shape) * (sigma != 0)
+        else:
             keys = self.array("_noise_key") + self.array("_noise_salt")
             # Without a seed the salt alone changes, so that seed() repeats the noise at any time.
             step = self.array("t_in_timesteps")[0] if self.group._seeded else 0

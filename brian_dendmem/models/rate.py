@@ -1,6 +1,7 @@
 """What the two rate models share: two-state dendrites, and input to the soma."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -88,6 +89,9 @@ class RateDrive(Drive):
         return any(each.rise or each.travel for each in stimuli)
 
 
+_parsed = cache(Equations)
+
+
 class RateModel(Model, abstract=True):
     """Base of `BistableRing` and `RateAutapse`."""
 
@@ -98,7 +102,7 @@ class RateModel(Model, abstract=True):
 
     @classmethod
     def own_equations(cls, parameters: Any) -> Equations:
-        return Equations(cls.soma + DENDRITES + INPUTS)
+        return _parsed(cls.soma + DENDRITES + INPUTS)
 
     def _prepare(self) -> None:
         add, rings, index = self.variables.add_array, self.trials * self.parts, "trial"

@@ -86,6 +86,8 @@ def as_text(value: Any) -> str:
 
 def require_dimension(value: Any, like: Any) -> Any:
     """Return `value` if it is finite and has the dimension of `like`; zero needs no unit."""
+    if type(value) in (int, float) and abs(value) < 1e308 and get_dimensions(like) is DIMENSIONLESS:
+        return value
     like = np.ravel(like)[0] if np.size(like) else Quantity(1.0, dim=get_dimensions(like))
     if not isinstance(value, int | float | np.number | np.ndarray):
         raise InputError(f"expected a number, such as {as_text(like)}")

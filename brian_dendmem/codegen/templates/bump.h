@@ -2,23 +2,34 @@
 
 // The mean of the k highest rates among m neurons from `first`. `top` has room for k values.
 static DENDMEM_ANYWHERE inline double dendmem_top_mean(const double* v, int n, int first, int m, int k, double* top) {
-    // The least of k interleaved maxima lies under the k highest rates, and close under a bump's.
-    double bound = INFINITY, total = 0;
+    // The least of k or more interleaved maxima lies under the k highest rates, close under a bump's.
+    const int lanes = 16, unwrapped = m < n - first ? m : n - first;
+    double bound = 0, total = 0;
+    if (k <= lanes && unwrapped >= lanes) {
+        double most[lanes] = {};
+        for (int j = first; j + lanes <= first + unwrapped; j += lanes)
+            DENDMEM_ROLLED for (int l = 0; l < lanes; l++) most[l] = v[j + l] > most[l] ? v[j + l] : most[l];
+        bound = most[0];
+        for (int l = 1; l < lanes; l++) bound = most[l] < bound ? most[l] : bound;
+    }
     for (int l = 0; l < k; l++) top[l] = 0;
-    for (int j = 0; j < m;) {
-        const int at = (first + j) % n, lane = j % k;
-        int count = k - lane < m - j ? k - lane : m - j;
-        if (count > n - at) count = n - at;
-        for (int l = 0; l < count; l++) top[lane + l] = v[at + l] > top[lane + l] ? v[at + l] : top[lane + l];
-        j += count;
+    const auto offer = [&](double rate) {  // `top` is a heap, with the least first
+        if (rate < bound || rate <= top[0]) return;
+        int l = 0;
+        for (int child = 1; child < k; l = child, child = 2 * l + 1) {
+            child += child + 1 < k && top[child + 1] < top[child];
+            if (top[child] >= rate) break;
+            top[l] = top[child];
+        }
+        top[l] = rate;
+    };
+    int j = first;
+    for (; j + lanes <= first + unwrapped; j += lanes) {
+        int64_t reaching = 0;
+        DENDMEM_ROLLED for (int l = 0; l < lanes; l++) reaching += v[j + l] >= bound;
+        for (int l = 0; reaching && l < lanes; l++) offer(v[j + l]);
     }
-    for (int l = 0; l < k; l++) { bound = top[l] < bound ? top[l] : bound; top[l] = 0; }
-    for (int j = 0, at = first; j < m; j++, at = at + 1 < n ? at + 1 : 0) {
-        if (v[at] < bound || v[at] <= top[k - 1]) continue;
-        int l = k - 1;
-        for (; l > 0 && top[l - 1] < v[at]; l--) top[l] = top[l - 1];
-        top[l] = v[at];
-    }
+    for (; j < first + m; j++) offer(v[j < n ? j : j - n]);
     for (int l = 0; l < k; l++) total += top[l];
     return total / k;
 }

@@ -1,4 +1,4 @@
-// Takes the place of a standalone program's run: obeys the commands of running/engine.py, read
+// Takes the place of a standalone program's run: obeys the commands of running/engines.py, read
 // from standard input, until that closes. Values and durations are thus never compiled in.
 #include <stdint.h>
 #include <stdio.h>
@@ -76,9 +76,12 @@ static int64_t number() {
     return value;
 }
 static void reply(const char* from, size_t bytes) {
+#ifdef __CUDACC__
     std::vector<char> data(bytes);
     copy_out(data.data(), from, bytes);
-    fwrite(data.data(), 1, bytes, replies);
+    from = data.data();
+#endif
+    fwrite(from, 1, bytes, replies);
 }
 static void set(const Array& array, const void* data, size_t bytes) {
     if (array.on_gpu) copy_in(array.grow(array.array, bytes), data, bytes);

@@ -4,11 +4,18 @@
 {% block template_support_code %}
 cdef extern from *:
     r"""
+// After Cython's error check for each array, GCC would guess that the loop is never reached.
+#pragma GCC optimize("no-guess-branch-probability")
 {% for header in headers %}
 {% include header %}
 
 {% endfor %}
+// Cython has no way to put a pragma before its own loops.
+#define dendmem_for(i, first, end) DENDMEM_INDEPENDENT for (i = first; i < end; i++) {
+#define dendmem_end_for() }
     """
+    void dendmem_for(size_t, size_t, size_t)
+    void dendmem_end_for()
 {% block declarations %}
 {% endblock %}
 {% if only_float_division %}
@@ -32,7 +39,9 @@ cdef extern from *:
         {% endblock %}
         _vectorisation_idx = 1
         {{scalar_code|autoindent}}
-        for _idx in range(_first, _end):
-            _vectorisation_idx = _idx
-            {{vector_code|autoindent}}
+        _idx = _first
+        dendmem_for(_idx, _first, _end)
+        _vectorisation_idx = _idx
+        {{vector_code|autoindent}}
+        dendmem_end_for()
 {% endblock %}
