@@ -3,6 +3,8 @@
 They import the rest of the package only when they run, so that help and lists come at once.
 """
 
+import atexit
+import gc
 import pkgutil
 import sys
 import warnings
@@ -48,4 +50,7 @@ def script() -> None:
     """The command as a process of its own."""
     # Brian2 imports pylab for interactive use if it can, which is a third of its start-up.
     sys.modules["pylab"] = None  # type: ignore[assignment]
+    # Another third goes to the collector, which searches the imported modules over and over.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     main()

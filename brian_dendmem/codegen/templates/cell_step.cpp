@@ -39,9 +39,10 @@
         {{pointers_lines|autoindent}}
 {{block(16)}}
     }
-    for (int _first = _whole; _first < _to; _first++) {
-        DENDMEM_FORGET
+    {# A function of its own, or a hundred pointers are set up for a loop that runs once. #}
+    const auto _single = [&](const int _first) DENDMEM_APART {
         {{pointers_lines|autoindent}}
 {{block(1)}}
-    }
+    };
+    for (int _first = _whole; _first < _to; _first++) _single(_first);
 {% endblock %}

@@ -21,6 +21,7 @@
 #define DENDMEM_INLINE static inline __attribute__((always_inline))
 #define DENDMEM_UNROLL _Pragma("GCC unroll 20")
 #define DENDMEM_INDEPENDENT _Pragma("GCC ivdep")
+#define DENDMEM_APART __attribute__((noinline))
 #define DENDMEM_FORGET asm volatile("" ::: "memory");  // keeps loads from moving out of a loop
 #define DENDMEM_ROLLED _Pragma("GCC unroll 1")  // unrolling first would defeat the vectoriser
 #else
@@ -34,6 +35,7 @@
 #ifndef DENDMEM_ROLLED
 #define DENDMEM_ROLLED
 #define DENDMEM_FORGET
+#define DENDMEM_APART
 #endif
 
 template <class To, class From> DENDMEM_INLINE To dendmem_bits(From from) {
