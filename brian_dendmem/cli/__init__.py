@@ -48,8 +48,8 @@ def main() -> None:
 
 def script() -> None:
     """The command as a process of its own."""
-    # Brian2 imports pylab for interactive use if it can, which is a third of its start-up.
-    sys.modules["pylab"] = None  # type: ignore[assignment]
+    # Brian2 imports these for interactive use if it can, which is a third of its start-up.
+    sys.modules["pylab"] = sys.modules["pytest"] = None  # type: ignore[assignment]
     # Another third goes to the collector, which searches the imported modules over and over.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import sympy
-from brian2 import Equations, Quantity, amp, meter
+from brian2 import Equations, Expression, Quantity, amp, meter
 from brian2.core.namespace import DEFAULT_UNITS
+from brian2.equations.equations import SingleEquation
 from brian2.parsing.sympytools import str_to_sympy
+from brian2.utils.stringtools import word_substitute
 
 from brian_dendmem.errors import InputError
 
@@ -34,13 +36,22 @@ class Mechanism:
     gates: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in {self.current, *self.gates} - Equations(self.equations).names:
+        for name in {self.current, *self.gates} - self._parsed.names:
             raise InputError(f"the mechanism's equations do not define {name}. Add a line for it.")
 
     def placed(self, voltage: str, suffix: str) -> Equations:
         """The equations for one compartment."""
-        equations = Equations(self.equations)
-        return equations.substitute(V=voltage, **{name: f"{name}_{suffix}" for name in equations})
+        # Equations.substitute would parse each expression again for every name in it.
+        names = {"V": voltage, **{name: f"{name}_{suffix}" for name in self._parsed}}
+        placed = []
+        for name, eq in self._parsed.items():
+            expr = None if eq.expr is None else Expression(word_substitute(eq.expr.code, names))
+            placed.append(SingleEquation(eq.type, names[name], eq.dim, eq.var_type, expr, eq.flags))
+        return Equations(placed)
+
+    @cached_property
+    def _parsed(self) -> Equations:
+        return Equations(self.equations)
 
     def curve(self, V: Any, values: Mapping[str, Any]) -> Quantity:
         """The current at the voltages `V`, without a simulation.
