@@ -33,15 +33,7 @@ def test_the_autapse_stores_what_theory_says(panel):
         held, theory.memory_map(cell, held.stimulus, continuous=False), atol=1e-6
     )
     assert held.max() > 10
-    np.testing.assert_array_less(
-        np.abs(held - theory.memory_map(cell, held.stimulus)),
-        1.001 + failing_the_down_test(cell, held),
-    )
-
-
-def failing_the_down_test(cell, held):
-    """Where the continuum's memory fades but the first whole dendrites stay up: all of those."""
-    return np.where(theory.memory_map(cell, held.stimulus) == 0, held - 1, 0).clip(0)
+    np.testing.assert_allclose(held, theory.memory_map(cell, held.stimulus), atol=1.001)
 
 
 def test_closed_forms():
