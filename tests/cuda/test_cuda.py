@@ -180,9 +180,9 @@ def test_a_script_compiles_and_links(cuda_script, tmp_path):
 
 def test_a_script_agrees_with_numpy_and_takes_run_args(device, cuda_script, numpy_target):
     expected = three_models()
-    ring_v, soma, amplitude = (
+    ring_v, dendrite, amplitude = (
         expected[0].v[:].copy(),
-        expected[2].v_soma[:].copy(),
+        expected[2].v_dend_1_[:].copy(),
         expected[3].amplitude[:].copy(),
     )
     del expected
@@ -191,7 +191,7 @@ def test_a_script_agrees_with_numpy_and_takes_run_args(device, cuda_script, nump
     build()
     np.testing.assert_allclose(ring.v[:], ring_v, atol=1e-9)
     np.testing.assert_allclose(readout.amplitude[:], amplitude, atol=1e-9)
-    np.testing.assert_allclose(cells.v_soma[:], soma, atol=1e-7)
+    np.testing.assert_allclose(cells.v_dend_1_[:], dendrite, atol=1e-7)
     assert cells.spike_count[0] > 0 and autapse.v[0] != autapse.v[1]
     b.device.run(run_args={ring.I_stim: np.arange(180.0)})
     np.testing.assert_array_equal(ring.I_stim[:], np.arange(180))
