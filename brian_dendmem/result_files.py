@@ -35,6 +35,12 @@ def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":
         raise InputError(f"{problem}. {mend}", place=str(path)) from None
 
 
+def newer_format(version: object, path: Path | str) -> InputError:
+    """The error for a file whose format this version does not know."""
+    problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
+    return InputError(problem, place=str(path))
+
+
 def open_result(path: Path | str) -> "xr.Dataset":
     """Open a result. Its variables are read from the file as they are needed."""
     result = open_netcdf(path, "Give a result of dendmem run.")
@@ -44,10 +50,9 @@ def open_result(path: Path | str) -> "xr.Dataset":
     version = result.attrs.get("format_version")
     if "protocol" not in result.attrs or version != FORMAT_VERSION:
         result.close()
-        problem = "is not a result of dendmem run"
         if "brian_dendmem_version" in result.attrs:
-            problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
-        raise InputError(problem, place=str(path))
+            raise newer_format(version, path)
+        raise InputError("is not a result of dendmem run", place=str(path))
     return result
 
 

@@ -10,7 +10,7 @@ import xarray as xr
 from brian_dendmem import __version__
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
-from brian_dendmem.result_files import check_output, open_netcdf
+from brian_dendmem.result_files import check_output, newer_format, open_netcdf
 
 FORMAT_VERSION = 1
 
@@ -53,8 +53,7 @@ def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
         if data.attrs.get("kind") != kind:
             raise InputError(f"holds no {kind}. {mend}", place=str(path))
         if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
-            problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
-            raise InputError(problem, place=str(path))
+            raise newer_format(version, path)
         try:
             return data.load()
         except OSError:

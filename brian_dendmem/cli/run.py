@@ -1,6 +1,7 @@
 """``dendmem run``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -56,8 +57,8 @@ def command(
         raise InputError("is not a name for a result. End it in .nc.", place=str(output))
     if plot:
         check_output(output.with_suffix(".png"), overwrite)
-    how = {"workers": workers, "scheduler": scheduler, "progress": not quiet}
-    loaded.write(output, backend=backend, overwrite=overwrite, batch=None, **how)
+    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": not quiet}
+    loaded.write(output, backend=backend, overwrite=overwrite, **how)
     click.echo(f"Wrote {output}")
     if plot:
         from brian_dendmem.plotting import plot_result

@@ -12,6 +12,7 @@ import xarray as xr
 
 from brian_dendmem.analysis.files import FORMAT_VERSION, write_dataset
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import newer_format
 from brian_dendmem.rnn.settings import ARCHITECTURES, Settings
 from brian_dendmem.rnn.weights import AXES, Weights, shapes
 from brian_dendmem.tasks import CONTEXTS
@@ -165,8 +166,7 @@ def read_network(path: Path) -> Network:
             if data.attrs.get("kind") != _KIND:
                 raise ForeignFileError(f"holds no network. {mend}", place=place)
             if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
-                problem = f"has format {version}, from a newer brian_dendmem. Upgrade to read it."
-                raise InputError(problem, place=place)
+                raise newer_format(version, path)
             for name in _CURVES:
                 data.variables[name].load()
             network = Network(Settings(**json.loads(data.attrs["settings"])), data, path)

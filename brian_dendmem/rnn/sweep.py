@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from brian_dendmem.builtin import builtin_files
-from brian_dendmem.errors import InputError, under, unknown
+from brian_dendmem.builtin import builtin_files, file_or_builtin
+from brian_dendmem.errors import InputError, under
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.protocols.editing import with_change
@@ -67,12 +67,8 @@ class Sweep(Recipe):
         `changes` replaces keys, as in ``{"seed": "[0, 1]", "comparison.steps": 2000}``. Texts are
         read as YAML, and None removes a key.
         """
-        path, presets = Path(source).expanduser(), builtin_files("models", "rnn/*.yaml")
-        if not path.is_file() and str(source) in presets:
-            path = presets[str(source)]
-        elif not path.exists() and not path.suffix and len(path.parts) == 1:
-            raise unknown("file or preset", source, presets)
-        document, places = read_file(path)
+        presets = builtin_files("models", "rnn/*.yaml")
+        document, places = read_file(file_or_builtin(source, presets, "preset").expanduser())
         for key, value in (changes or {}).items():
             keys, place = key.strip().split("."), f"--set {key.strip()}"
             document = with_change(document, keys, value, place, places)

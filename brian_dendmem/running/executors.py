@@ -4,7 +4,7 @@ import itertools
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
@@ -158,8 +158,6 @@ def _dask_client(scheduler: Any) -> Iterator[Any]:
 
 def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick: Tick) -> None:
     """Each worker builds for its own processor, and sends its chunks back over the network."""
-    from concurrent.futures import CancelledError
-
     import distributed
 
     class LoadBrian2(distributed.WorkerPlugin):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import PrivateAttr
 
-from brian_dendmem.builtin import builtin_files
+from brian_dendmem.builtin import builtin_files, file_or_builtin
 from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.frozen import plain
@@ -60,11 +60,7 @@ class Protocol(Description):
     @classmethod
     def from_yaml(cls, source: PathLike, changes: Mapping[str, Any] | None = None) -> Self:
         """Read a YAML file, or a built-in protocol by its name. For `changes`, see `changed`."""
-        path, builtin = Path(source), builtin_files("protocols")
-        if not path.is_file() and str(source) in builtin:
-            path = builtin[str(source)]
-        elif not path.exists() and not path.suffix and len(path.parts) == 1:
-            raise unknown("file or built-in protocol", source, builtin)
+        path = file_or_builtin(source, builtin_files("protocols"), "built-in protocol")
         return cls._from_document(*read_file(path), path.parent, changes)
 
     @classmethod
