@@ -68,6 +68,7 @@ def header_function(name: str, in_numpy: Any, arguments: list[str], **options: A
 
 _FUNCTIONS = {
     "exp": header_function("exp", np.exp, ["any"], sympy_func=DEFAULT_FUNCTIONS["exp"].sympy_func),
+    "_gate": header_function("gate", lambda c, x: 1 / (1 + c * np.exp(x)), ["any"] * 2),
     "_where": header_function("where", lambda x, a, b: np.where(x > 0, a, b), ["any"] * 3),
     "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
 }
@@ -102,6 +103,7 @@ class TrialCode(CodeRunner):
             name=f"{group.name}_{name}",
             check_units=False,
         )
+        self._storage: dict[str, np.ndarray] = {}
 
     def numpy_step(self) -> None:
         """What the template does before the abstract code, for the numpy target."""
@@ -112,7 +114,12 @@ class TrialCode(CodeRunner):
 
     def array(self, name: str) -> Any:
         """The storage of one of the group's variables, in runtime mode."""
-        return self.group.variables[name].get_value()
+        if (found := self._storage.get(name)) is None:
+            variable = self.group.variables[name]
+            found = variable.get_value()
+            if not variable.dynamic:
+                self._storage[name] = found
+        return found
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
         self.codeobj_class = code_class(self.group)

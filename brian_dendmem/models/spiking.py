@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from brian2 import Equations, ms, volt
 from brian2.utils.stringtools import get_identifiers
 
-from brian_dendmem.codegen.cell_step import CellStep, serve_spikes
+from brian_dendmem.codegen.cell_step import CellStep, SpikeReset, serve_spikes
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.base import Model
 from brian_dendmem.models.mechanism import Mechanism
@@ -149,6 +149,11 @@ class SpikingAutapse(Model):
     def also_used(cls) -> set[str]:
         return get_identifiers(f"{THRESHOLD} {ON_SPIKE} V_reset autapse jump")
 
+    def _prepare(self) -> None:
+        self.contained_objects.remove(self.resetter["spike"])
+        self.resetter["spike"] = SpikeReset(self)
+        self.contained_objects.append(self.resetter["spike"])
+
     def before_run(self, run_namespace: Any = None) -> None:
         serve_spikes(self)
         super().before_run(run_namespace)
@@ -179,8 +184,9 @@ class SpikingAutapse(Model):
 def _cell(
     soma: tuple[Mechanism, ...], dendrite: tuple[Mechanism, ...], dendrites: range
 ) -> Equations:
+    total = " + ".join(f"v_dend_{i}" for i in dendrites)
     parts = [
-        f"v_difference = {' + '.join(f'(v_soma - v_dend_{i})' for i in dendrites)} : volt",
+        f"v_difference = {len(dendrites)}*v_soma - ({total}) : volt",
         f"n_up = {' + '.join(f'int(v_dend_{i} > V_up)' for i in dendrites)} : integer",
         SPIKING,
     ]

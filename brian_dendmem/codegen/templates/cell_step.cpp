@@ -1,48 +1,78 @@
-{# The spiking cell's step, in three passes over each block of cells: the arguments of every gate,
-   the gates in one tight loop, and the rest. That loop vectorises even for a single cell. #}
+{# The spiking cell's step. Sixteen cells at a time vectorise across cells, in three passes: the
+   arguments of every gate, the gates in one tight loop, and the rest. Each cell that is left over
+   vectorises across its dendrites. Both do the same arithmetic. #}
 {% extends 'trials.cpp' %}
 
 {% block maincode %}
-{% macro block(cells) %}
-        const int _cells = {{cells}}, _gates = ({{gates|length}} * _cells + 15) / 16 * 16;
-        alignas(64) float _c[{{gates|length + 1}} * 16], _x[{{gates|length + 1}} * 16];
-        for (int _k = 0; _k < 16 && _gates; _k++) _c[_gates - 16 + _k] = _x[_gates - 16 + _k] = 0;
-        {
-            {{scalar_code['arguments']|autoindent}}
-            DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < _cells; _cell++) {
-                const int _idx = _first + _cell, _vectorisation_idx = _idx;
-                {{vector_code['arguments']|autoindent}}
-                {% for name in gates %}
-                _c[{{loop.index0}} * _cells + _cell] = {{name}}_c;
-                _x[{{loop.index0}} * _cells + _cell] = {{name}}_x;
-                {% endfor %}
-            }
-        }
-        DENDMEM_ROLLED for (int _k = 0; _k < _gates; _k++) _x[_k] = dendmem_gate(_c[_k], _x[_k]);
-        dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, _cells,
+{% macro noise(cells) %}
+        dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, {{cells}},
                              {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}});
-        {{scalar_code['step']|autoindent}}
-        DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < _cells; _cell++) {
-            const int _idx = _first + _cell, _vectorisation_idx = _idx;
-            {% for name in gates %}
-            const double {{name}} = _x[{{loop.index0}} * _cells + _cell];
-            {% endfor %}
-            {{vector_code['step']|autoindent}}
-        }
 {% endmacro %}
     const size_t _vectorisation_idx = -1;
     const int _from = {{_first_trial}}, _to = {{_end_trial}}, _whole = _to - (_to - _from) % 16;
     {# Declared again in each loop, the pointers are read where they are used, not all at once. #}
+    {% if owner.trials >= 16 %}
     {{openmp_pragma('parallel-static')}}
     for (int _first = _from; _first < _whole; _first += 16) {
         DENDMEM_FORGET
         {{pointers_lines|autoindent}}
-{{block(16)}}
+        alignas(64) float _c[{{gates|length + 1}} * 16], _x[{{gates|length + 1}} * 16];
+        {
+            {{scalar_code['arguments']|autoindent}}
+            DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < 16; _cell++) {
+                const int _idx = _first + _cell, _vectorisation_idx = _idx;
+                {{vector_code['arguments']|autoindent}}
+                {% for name in gates %}
+                _c[{{loop.index0}} * 16 + _cell] = {{name}}_c;
+                _x[{{loop.index0}} * 16 + _cell] = {{name}}_x;
+                {% endfor %}
+            }
+        }
+        DENDMEM_ROLLED for (int _k = 0; _k < {{gates|length}} * 16; _k++) _x[_k] = dendmem_gate(_c[_k], _x[_k]);
+{{noise(16)}}
+        {{scalar_code['step']|autoindent}}
+        DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < 16; _cell++) {
+            const int _idx = _first + _cell, _vectorisation_idx = _idx;
+            {% for name in gates %}
+            const double {{name}} = _x[{{loop.index0}} * 16 + _cell];
+            {% endfor %}
+            {{vector_code['step']|autoindent}}
+        }
     }
+    {% endif %}
     {# A function of its own, or a hundred pointers are set up for a loop that runs once. #}
     const auto _single = [&](const int _first) DENDMEM_APART {
         {{pointers_lines|autoindent}}
-{{block(1)}}
+        const int _idx = _first, _vectorisation_idx = _idx;
+        {% set lanes = (dendrites + 15) // 16 * 16 %}
+        {# Spare lanes repeat the last dendrite, so that they hold valid numbers. #}
+        {% for each, members in families.items() %}
+        alignas(64) double _lanes{{each}}[{{lanes}}] = {
+            {% for lane in range(lanes) %}{{get_array_name(members[[lane, dendrites - 1]|min])}}[_idx], {% endfor %}
+        };
+        {% endfor %}
+{{noise(1)}}
+        {
+            {{scalar_code['dendrite']|autoindent}}
+            DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _lane = 0; _lane < {{lanes}}; _lane++) {
+                {% for each in families %}
+                const double {{each}} = _lanes{{each}}[_lane];
+                {% endfor %}
+                {{vector_code['dendrite']|autoindent}}
+                {% for each in alike %}
+                _lanes{{each}}[_lane] = _new_{{each}};
+                {% endfor %}
+            }
+        }
+        {{scalar_code['rest']|autoindent}}
+        {
+            {{vector_code['rest']|autoindent}}
+        }
+        {% for each in alike %}
+        {% for member in families[each] %}
+        {{get_array_name(member)}}[_idx] = _lanes{{each}}[{{loop.index0}}];
+        {% endfor %}
+        {% endfor %}
     };
     for (int _first = _whole; _first < _to; _first++) _single(_first);
 {% endblock %}
