@@ -16,7 +16,7 @@ from brian_dendmem.running.toolchain import compiler
 WORD = st.integers(0, 2**32 - 1)
 EXPORTS = """
 extern "C" {
-void normals(float* z, int n, uint64_t key, uint32_t step) { dendmem_normals(z, n, key, step); }
+void normals(float* z, int n, uint64_t key, uint32_t step) { dendmem_normals(z, 0, n, key, step); }
 void exps(double* x, int n) { for (int j = 0; j < n; j++) x[j] = dendmem_exp(x[j]); }
 void gates(double* x, int n, double c) { for (int j = 0; j < n; j++) x[j] = dendmem_gate(c, x[j]); }
 double uniform(uint64_t key, uint32_t s, uint32_t k) { return dendmem_uniform(key, s, k); }

@@ -61,16 +61,17 @@ DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const
     return total;
 }
 
-#define DENDMEM_DENDRITES dendmem_dendrites( \
+#define DENDMEM_BEFORE_SOMA dendmem_before_soma( \
     int n, const int32_t* row, const int32_t* offset, const double* weight, const double* v, \
     int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down, \
-    double* seen, int32_t* bad_thresholds)
+    double* seen, int32_t* bad_thresholds, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step)
 
-// One step of one trial's dendrites. Returns the trial's summed rate.
+// One step of one trial's dendrites and noise. Returns the trial's summed rate.
 #ifdef __CUDACC__
-static __device__ inline double DENDMEM_DENDRITES {  // called by all the threads of a block
+static __device__ inline double DENDMEM_BEFORE_SOMA {  // called by all the threads of a block
     const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
     __shared__ double lane[24], total;
+    dendmem_block_normals(z, n, sigma != 0, key + salt, step);
     const bool stale = dendmem_is_stale(trial, seen);
     for (int j = threadIdx.x; j < n; j += blockDim.x)
         if (stale || dendmem_is_woken(trial, j)) dendmem_settle(trial, j);
@@ -98,18 +99,36 @@ DENDMEM_INLINE int dendmem_lowest_bit(uint64_t mask) {
 #endif
 }
 
-DENDMEM_INLINE double DENDMEM_DENDRITES {
+// Sets one bit of `woken`, which starts as zeros, for each of `count` neurons from `first`.
+DENDMEM_INLINE void dendmem_scan(const DendmemTrial& trial, int64_t first, int64_t count, uint64_t* woken) {
+    int64_t j = 0;
+#if defined(__AVX512DQ__) && defined(__GNUC__)
+    // Eight comparisons give a byte at once. No compiler finds that, and it is a tenth of the step.
+    typedef double Eight __attribute__((vector_size(64), aligned(8), may_alias));
+    const Eight *v = (const Eight*)(trial.v + first), *low = (const Eight*)(trial.low + first),
+                *high = (const Eight*)(trial.high + first);
+    const int at_most = 18, at_least = 29, no_rounding = 4;
+    DENDMEM_UNROLL for (; j < count / 8; j++) {
+        const Eight now = v[j];
+        ((uint8_t*)woken)[j] = __builtin_ia32_cmppd512_mask(now, high[j], at_least, -1, no_rounding)
+                             | __builtin_ia32_cmppd512_mask(now, low[j], at_most, -1, no_rounding);
+    }
+    j *= 8;
+#endif
+    for (; j < count; j = j / 64 * 64 + 64) {
+        const int64_t start = j / 64 * 64, end = count - start < 64 ? count - start : 64;
+        uint64_t bits = 0;
+        DENDMEM_ROLLED for (int64_t l = j - start; l < end; l++)
+            bits |= (uint64_t)dendmem_is_woken(trial, first + start + l) << l;
+        woken[j / 64] |= bits;
+    }
+}
+
+DENDMEM_INLINE double DENDMEM_BEFORE_SOMA {
     const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
     if (dendmem_is_stale(trial, seen)) {
         dendmem_note(trial, seen, bad_thresholds);
         for (int j = 0; j < n; j++) low[j] = INFINITY;
-    }
-    for (int first = 0; first < n; first += 64) {
-        const int64_t count = n - first < 64 ? n - first : 64;
-        uint64_t woken = 0;
-        DENDMEM_ROLLED for (int64_t l = 0; l < count; l++)
-            woken |= (uint64_t)dendmem_is_woken(trial, first + l) << l;
-        for (; woken; woken &= woken - 1) dendmem_settle(trial, first + dendmem_lowest_bit(woken));
     }
     double a[8] = {0}, b[8] = {0}, c[8] = {0};
     for (int j = 0; j + 24 <= n; j += 24)
@@ -118,6 +137,22 @@ DENDMEM_INLINE double DENDMEM_DENDRITES {
             b[l] += v[j + l + 8] > 0 ? v[j + l + 8] : 0;
             c[l] += v[j + l + 16] > 0 ? v[j + l + 16] : 0;
         }
-    return dendmem_total_rate(a, b, c, v, n);
+    const double total = dendmem_total_rate(a, b, c, v, n);
+    for (int first = 0; first < n; first += 384) {
+        const int count = n - first < 384 ? n - first : 384;
+        uint64_t woken[6] = {0}, words = 0;
+        dendmem_scan(trial, first, count, woken);
+        // Drawn here, the noise keeps the processor busy while it finds out which neurons woke.
+        if (sigma != 0) dendmem_normals(z, first, first + count, key + salt, step);
+        for (int w = 0; w < 6; w++) words |= (uint64_t)(woken[w] != 0) << w;
+        for (; words; words &= words - 1) {
+            const int w = dendmem_lowest_bit(words);
+            uint64_t mask = woken[w];
+            do dendmem_settle(trial, first + 64 * w + dendmem_lowest_bit(mask));
+            while (mask &= mask - 1);
+        }
+    }
+    if (sigma == 0 && z[0] != 0) memset(z, 0, n * sizeof(float));
+    return total;
 }
 #endif

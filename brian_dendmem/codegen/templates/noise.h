@@ -53,12 +53,12 @@ DENDMEM_INLINE float dendmem_normal(uint64_t key, uint32_t step) {
     return x;
 }
 
-// One step's noise for the n neurons of a trial.
-static inline void dendmem_normals(float* z, int n, uint64_t key, uint32_t step) {
-    if (n == 1) { z[0] = dendmem_normal(key, step); return; }
+// One step's noise for a trial's neurons from `first`, a multiple of 32, to `end`.
+DENDMEM_INLINE void dendmem_normals(float* z, int first, int end, uint64_t key, uint32_t step) {
+    if (end == 1) { z[0] = dendmem_normal(key, step); return; }
     float spare[192];
-    for (int first = 0; first < n;) {
-        const int left = n - first, block = left > 128 ? 192 : 64;
+    while (first < end) {
+        const int left = end - first, block = left > 128 ? 192 : 64;
         float* out = left >= block ? z + first : spare;
         if (block == 192) dendmem_normal_blocks<6>(out, first, key, step);
         else dendmem_normal_blocks<2>(out, first, key, step);

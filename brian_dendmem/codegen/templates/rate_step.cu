@@ -24,12 +24,8 @@
         const double _time = _step * {{dt}};
         const int64_t* {{get_array_name(variables.t_in_timesteps)}} = &_step;
         const double* {{get_array_name(variables.t)}} = &_time;
-        dendmem_block_normals({{z}} + _first, _size, {{read.sigma}} != 0,
-                              (uint64_t){{_noise_key}}[_trial] + {{_noise_salt}}, {{'_step' if seeded else 0}});
-        r_total = dendmem_dendrites(
-            _size, {{_row}}, {{_reach}}, {{_weight}}, {{v}} + _first, {{k_up}} + _first, {{n_up}} + _first,
-            {{_low}} + _first, {{_high}} + _first, {{read.T_up}}, {{read.T_down}},
-            {{_seen}} + 2 * _trial, &{{_bad_thresholds}});
+        {% include 'rate_call.h' %}
+
         if (tid == 0) {{read.r_total}} = r_total;
         {{scalar_code|autoindent}}
         for (int _idx = _first + tid; _idx < _first + _size; _idx += {{_threads}}) {
