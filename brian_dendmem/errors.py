@@ -1,7 +1,6 @@
 """The package's errors. Each message says what is wrong, where, and how to mend it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 Key = tuple[str | int, ...]
@@ -37,15 +36,18 @@ class SimulationError(DendmemError, RuntimeError):
     """A run that could not finish, or whose state stopped making sense."""
 
 
-@contextmanager
-def under(*key: str | int) -> Iterator[None]:
-    """Report an `InputError` raised inside as lying under `key`."""
-    try:
-        yield
-    except InputError as error:
-        if error.place:
-            raise
-        raise InputError(error.problem, key + error.key) from None
+class under:
+    """Report an `InputError` raised inside this block as lying under `key`."""
+
+    def __init__(self, *key: str | int) -> None:
+        self.key = key
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, InputError) and not error.place:
+            raise InputError(error.problem, self.key + error.key) from None
 
 
 def unknown(what: str, name: object, known: Iterable[str], key: Key = ()) -> InputError:

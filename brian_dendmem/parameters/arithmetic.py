@@ -1,6 +1,7 @@
 """Arithmetic on numbers, units and names. Text is parsed and walked, never executed."""
 
 import ast
+import math
 import operator
 import re
 from collections.abc import Callable, Mapping
@@ -73,6 +74,8 @@ def evaluate(value: Any, names: Names | None = None) -> Any:
     """
     if not isinstance(value, str):
         return value
+    if names and isinstance(named := names.get(value), float) and math.isfinite(named):
+        return float(named)
     try:
         with np.errstate(all="ignore"):
             result = _value(_parse(value), names or {})

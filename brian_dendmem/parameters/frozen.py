@@ -142,6 +142,8 @@ class Frozen(Strict):
     @classmethod
     def _evaluate_field(cls, key: str, value: Any, names: Names) -> Any:
         default, kinds = _field(cls, key)
+        if kinds == (float,) and type(value := evaluate(value, names)) in (int, float):
+            return require_dimension(value, _ONE)
         if nested := next((kind for kind in kinds if issubclass(kind, Frozen)), None):
             if dict in kinds and isinstance(value, Mapping):
                 return {name: nested._parse_at(name, item, names) for name, item in value.items()}

@@ -12,8 +12,9 @@ from brian_dendmem.parameters.weights import Array
 
 def gaussian_bump(angles: Array, location: float, width: float) -> Array:
     """A Gaussian of height 1 round the ring. All three arguments are in degrees."""
-    distance = (angles - location + 180) % 360 - 180
-    return np.exp(-(distance**2) / (2 * width**2))
+    distance = angles - location
+    distance -= 360 * np.rint(distance / 360)
+    return np.exp(distance**2 / (-2 * width**2))
 
 
 class UniformStimulus(Frozen):

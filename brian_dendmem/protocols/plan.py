@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from brian2.units import ms
@@ -38,7 +39,7 @@ class Settings(NamedTuple):
 class Plan:
     """Evaluates a protocol piece by piece, each piece once for the values that it depends on."""
 
-    def __init__(self, description: Description, seed: int) -> None:
+    def __init__(self, description: Description, seed: int = 0) -> None:
         self.description = description
         entries, self.record = description.expanded()
         self.model, given = description.model
@@ -88,6 +89,16 @@ class Plan:
         stimuli = [slot.epoch.stimulus for slot in self._templates.values()]
         self.drive = self.model.Drive(self.model.Drive.layout_for(stimuli))
         self._lay_out_time()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self.description, self.conditions.seed)
+
+    def seeded(self, seed: int) -> Self:
+        """The same plan under another seed. The two share what they have evaluated."""
+        plan = object.__new__(type(self))
+        vars(plan).update(vars(self), conditions=copy(self.conditions))
+        plan.conditions.seed = seed
+        return plan
 
     def parameters(self, names: Names) -> Any:
         """The model's parameters in one condition."""
@@ -234,10 +245,14 @@ class Plan:
             self.tables(names)
         others = self.slots[:: -max(1, len(self.slots) // 500)]
         slots = [*self._templates.values(), *others]
+        tried = {}
+        for key, (epoch, _, _) in self._templates.items():
+            used = used_by(epoch) | set(self._model_names if epoch.set else ())
+            some = itertools.islice(probes(used), max(4, _CHECKS // len(slots)))
+            tried[key] = [{**self._first, **names} for names in some]
         for slot in slots:
-            used = used_by(slot.epoch) | set(self._model_names if slot.epoch.set else ())
-            for names in itertools.islice(probes(used), max(4, _CHECKS // len(slots))):
-                self.settings(slot, {**self._first, **names})
+            for names in tried[slot.key]:
+                self.settings(slot, names)
         self._check_names(self._reserved)
 
     def _once(

@@ -15,6 +15,7 @@ from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 @dataclass
@@ -156,6 +157,11 @@ class _Reader:
 
 def to_text(document: dict[str, Any]) -> str:
     """`document` as YAML, in its own order."""
-    return yaml.safe_dump(
-        document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    return yaml.dump(
+        document,
+        Dumper=_Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=None,
+        width=100,
     )

@@ -17,7 +17,7 @@ from brian_dendmem.protocols.plan import Plan, Settings
 from brian_dendmem.running.commands import Advance, Call, Tap
 from brian_dendmem.running.engines import Engine
 
-_SLICE_BYTES = 2**22  # of samples in one answer
+_SLICE_BYTES = 2**20  # of samples in one answer, which then stays in cache
 _CHECK_EVERY = 50  # epochs between looks at the state; a state that has overflowed stays so
 
 
@@ -88,9 +88,12 @@ class Batch:
             now += length
             if averaged:
                 self._average(now - averaged, now, varies, index)
+            else:
+                self._blank("means", slice(index, index + 1))
             self._sample_now(now, self.outputs["ends"], index)
             if index % _CHECK_EVERY == 0 or index == len(steps) - 1 or length > self.slice_steps:
                 self._check_state(now)
+        self._blank("samples", slice(now // plan.every + 1, None))
         if now == plan.total_steps and now % plan.every:
             self._sample_now(now, self.outputs["samples"], plan.samples - 1)
         return {name: self._times(logs) for name, logs in self.events.items()}
@@ -201,7 +204,11 @@ class Batch:
     def _store(self, output: Output, at: int, values: np.ndarray) -> None:
         values = values if output.readout.dim else values[..., 0]
         place = self.out[output.name][:, at : at + values.shape[1]]
-        np.divide(values, output.readout.scale, out=place)
+        place[:] = values if output.readout.scale == 1 else values / output.readout.scale
+
+    def _blank(self, kind: str, along: slice) -> None:
+        for output in self.outputs[kind]:
+            self.out[output.name][:, along] = np.nan
 
     def _advance(self, start: int, stop: int, varies: bool, averaging: bool) -> None:
         every, sampled = self.plan.every, self.outputs["samples"]

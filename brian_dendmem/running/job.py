@@ -35,11 +35,20 @@ _TRIES = 3
 
 
 class Job:
-    """Runs chunks of one plan, from any number of threads, reusing its engines."""
+    """Runs chunks of one plan, from any number of threads, reusing its engines.
+
+    `into` may hold the result's own arrays, with a row for every run. Chunks are then views of it.
+    """
 
     def __init__(
-        self, plan: Plan, backend: str, batch: int | None = None, gpu: Gpu | None = None
+        self,
+        plan: Plan,
+        backend: str,
+        batch: int | None = None,
+        gpu: Gpu | None = None,
+        into: Chunk | None = None,
     ) -> None:
+        self._into = into
         self.gpu = gpu  # None until a process that has one needs it
         self.plan, self.backend, self._batch = plan, backend, batch
         self._lock, self._building = threading.Lock(), threading.Lock()
@@ -48,8 +57,7 @@ class Job:
         self._entries: dict[Any, Path] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        plan = self.plan
-        return _rebuilt, (plan.description, plan.conditions.seed, self.backend, self._batch)
+        return Job, (self.plan, self.backend, self._batch)
 
     def batch_size(self, parameters: Any) -> int:
         """Trials in one engine. A compiled one's is fixed, so that it serves any protocol."""
@@ -88,7 +96,9 @@ class Job:
             self.gpu = usable_gpu()
         keys, names = conditions.trial_names(runs)
         chunk = {
-            output.name: np.full((len(runs), *plan.shape_of(output)), np.nan)
+            output.name: self._into[output.name][runs.start : runs.stop]
+            if self._into
+            else np.empty((len(runs), *plan.shape_of(output)))
             for output in plan.outputs
         }
         for name, (_, values) in conditions.draws.items():
@@ -228,7 +238,3 @@ class Job:
 
 def _sizes(parameters: Any) -> tuple[Any, ...]:
     return tuple(getattr(parameters, name) for name in parameters.sizes)
-
-
-def _rebuilt(description: Any, seed: int, backend: str, batch: int | None) -> Job:
-    return Job(Plan(description, seed), backend, batch)

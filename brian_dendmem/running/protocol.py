@@ -45,14 +45,24 @@ class Protocol(Description):
     """
 
     _places: Places = PrivateAttr(default_factory=Places)
+    _planned: tuple[dict[str, Any], Plan] | None = PrivateAttr(None)
 
     def __init__(self, /, **values: Any) -> None:
         super().__init__(**values)
-        try:
-            Plan(self, 0).check()
-        except InputError as error:
-            key = own_key(error.key) if self.task else error.key
-            raise InputError(error.problem, key, error.place) from None
+        self._plan()
+
+    def _plan(self) -> Plan:
+        """The checked plan. It is made anew if a mapping in the protocol was changed in place."""
+        document = self.plain()
+        if self._planned is None or self._planned[0] != document:
+            try:
+                plan = Plan(Description.model_construct(**dict(self)))
+                plan.check()
+            except InputError as error:
+                key = own_key(error.key) if self.task else error.key
+                raise InputError(error.problem, key, error.place) from None
+            self._planned = document, plan
+        return self._planned[1]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Protocol) and self.plain() == other.plain()
@@ -125,7 +135,7 @@ class Protocol(Description):
 
     def summary(self) -> str:
         """The work that a run would do, and the size of its result."""
-        plan = Plan(self, 0)
+        plan = self._plan()
         conditions = plan.conditions
         axes = " x ".join(f"{name} ({len(values)})" for name, values in conditions.axes.items())
         leading = (*conditions.axes, "trial")
@@ -197,7 +207,7 @@ class Protocol(Description):
         if not 5 <= compute_capability < 20:
             raise InputError("must be such as 7.5, 8.0 or 9.0", ("compute_capability",))
         find_toolkit()
-        job = Job(Plan(self, 0), "cuda", gpu=Gpu("", float(compute_capability), math.inf))
+        job = Job(self._plan(), "cuda", gpu=Gpu("", float(compute_capability), math.inf))
         try:
             return job.build()
         finally:
@@ -215,20 +225,19 @@ class Protocol(Description):
         store: stores.MemoryStore | stores.DiskStore
         with _located(self._places):
             if paths is None:
-                store = stores.MemoryStore(Plan(self, seed))
+                store = stores.MemoryStore(self._plan().seeded(seed))
             else:
                 folder = paths[1] / self._identity(backend)
                 seed = stores.remembered_seed(folder, seed)
-                store = stores.DiskStore(Plan(self, seed), folder, paths[0])
+                store = stores.DiskStore(self._plan().seeded(seed), folder, paths[0])
             plan = store.plan
-            execute(
-                Job(plan, backend, batch), store.missing, plan.conditions.runs, store.keep, **how
-            )
+            job = Job(plan, backend, batch, into=store.rows)
+            execute(job, store.missing, plan.conditions.runs, store.keep, **how)
         return store.finish(results.labels(plan, self.resolved(seed), backend))
 
     def _identity(self, backend: str) -> str:
         """Equal only for runs whose chunks can be mixed."""
-        plan = Plan(self, 0)
+        plan = self._plan()
         equations = sorted(map(str, plan.equations(plan.first_parameters).values()))
         text = self.resolved(-1 if self.seed is None else self.seed)
         methods = cache.class_digest(plan.model, plan.model.Parameters)

@@ -99,7 +99,7 @@ def variables(plan: Plan, events: dict[str, int]) -> Variables:
     return {**found, **{name: (dims, shape, units) for name, units in plan.scalars.items()}}
 
 
-def padded(rows: np.ndarray, shape: tuple[int, ...], leading: int) -> np.ndarray:
+def _padded(rows: np.ndarray, shape: tuple[int, ...], leading: int) -> np.ndarray:
     """A chunk's rows, flat and filled out with NaN to a variable's width."""
     rows, width = rows.reshape(len(rows), math.prod(rows.shape[1:])), math.prod(shape[leading:])
     if rows.shape[1] == width:
@@ -134,7 +134,9 @@ def write_file(
     with path.open("r+b") as stream:
         for runs, chunk in chunks:
             for name, (dims, shape, _) in layout.items():
-                rows = padded(chunk[name], shape, dims.index("trial") + 1).astype("<f8", copy=False)
+                rows = _padded(chunk[name], shape, dims.index("trial") + 1).astype(
+                    "<f8", copy=False
+                )
                 stream.seek(offsets[name] + runs.start * rows[0].nbytes)
                 stream.write(np.ascontiguousarray(rows).data)
         stream.flush()

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import os
 import shutil
 import threading
@@ -48,8 +47,10 @@ class MemoryStore:
                 "computer's memory. Give run() an output file, or record less often.",
                 ("record", "every"),
             )
-        self.arrays = {
-            name: np.empty(shape) for name, (_, shape, _) in results.variables(plan, {}).items()
+        leading = len(plan.conditions.shape) + 1
+        self.rows: Chunk = {
+            name: np.empty((plan.conditions.runs, *shape[leading:]))
+            for name, (_, shape, _) in results.variables(plan, {}).items()
         }
 
     def keep(self, runs: range, chunk: Chunk) -> None:
@@ -58,7 +59,7 @@ class MemoryStore:
             if name in self.events:
                 self.events[name].append((runs, rows))
             else:
-                self._fill(name, runs, rows)
+                self.rows[name][runs.start : runs.stop] = rows  # free if they are that very view
 
     def finish(self, skeleton: results.Labels) -> "xr.Dataset":
         """The whole result."""
@@ -69,20 +70,14 @@ class MemoryStore:
         }
         layout = results.variables(self.plan, longest)
         for name, parts in self.events.items():
-            self.arrays[name] = np.empty(layout[name][1])
+            self.rows[name] = np.full((self.plan.conditions.runs, layout[name][1][-1]), np.nan)
             for runs, rows in parts:
-                self._fill(name, runs, rows)
-        return xr.Dataset(coords=skeleton.coords, attrs=skeleton.attrs).assign(
-            {
-                name: (dims, self.arrays[name], {"units": units})
-                for name, (dims, _, units) in layout.items()
-            }
-        )
-
-    def _fill(self, name: str, runs: range, rows: np.ndarray) -> None:
-        array, leading = self.arrays[name], len(self.plan.conditions.shape) + 1
-        flat = array.reshape(self.plan.conditions.runs, math.prod(array.shape[leading:]))
-        flat[runs.start : runs.stop] = results.padded(rows, array.shape, leading)
+                self.rows[name][runs.start : runs.stop, : rows.shape[1]] = rows
+        variables = {
+            name: (dims, self.rows[name].reshape(shape), {"units": units})
+            for name, (dims, shape, units) in layout.items()
+        }
+        return xr.Dataset(coords=skeleton.coords, attrs=skeleton.attrs).assign(variables)
 
 
 @contextmanager
@@ -120,6 +115,7 @@ class DiskStore:
         self.plan, self.folder, self.output = plan, folder, output
         self.longest = {output.name: 0 for output in plan.outputs if output.kind == "events"}
         self.done: list[range] = []
+        self.rows: Chunk = {}  # none are held in memory
         self._lock = threading.Lock()
         for path in folder.glob("*.tmp"):
             path.unlink()

@@ -1,20 +1,45 @@
 // Readouts of a bump in one window of one trial. bump.py defines them, and does the same in NumPy.
 
-// The mean of the k highest rates among m neurons from `first`. `top` has room for k values.
-static DENDMEM_ANYWHERE inline double dendmem_top_mean(const double* v, int n, int first, int m, int k, double* top) {
-    // The least of k or more interleaved maxima lies under the k highest rates, close under a bump's.
-    const int lanes = 16, unwrapped = m < n - first ? m : n - first;
-    double bound = 0, total = 0;
-    if (k <= lanes && unwrapped >= lanes) {
-        double most[lanes] = {};
-        for (int j = first; j + lanes <= first + unwrapped; j += lanes)
-            DENDMEM_ROLLED for (int l = 0; l < lanes; l++) most[l] = v[j + l] > most[l] ? v[j + l] : most[l];
-        bound = most[0];
-        for (int l = 1; l < lanes; l++) bound = most[l] < bound ? most[l] : bound;
+// The sum of the k highest rates among m neurons from `first`, for k up to 16. It hardly branches
+// on the rates, as noise would make the processor guess wrong.
+DENDMEM_INLINE double dendmem_few_highest(const double* v, int n, int first, int m, int k) {
+    const int lanes = 16, blocks = (m < n - first ? m : n - first) / lanes;
+    // The least of 16 interleaved maxima lies under the 16 highest rates, close under a bump's.
+    double most[lanes] = {}, top[lanes] = {}, found[4 * lanes], total = 0;
+    for (int j = first; j < first + blocks * lanes; j += lanes)
+        DENDMEM_ROLLED for (int l = 0; l < lanes; l++) most[l] = v[j + l] > most[l] ? v[j + l] : most[l];
+    double bound = most[0];
+    for (int l = 1; l < lanes; l++) bound = most[l] < bound ? most[l] : bound;
+    bound = bound > 0 ? bound : 1e-300;
+    for (int j = first, count = 0; j < first + m; j += lanes) {
+        if (j < first + blocks * lanes) {
+            int64_t reaching = 0;
+            DENDMEM_ROLLED for (int l = 0; l < lanes; l++) reaching += v[j + l] >= bound;
+            if (reaching) DENDMEM_UNROLL for (int l = 0; l < lanes; l++) count += (found[count] = v[j + l]) >= bound;
+        } else {
+            for (int l = j; l < j + lanes && l < first + m; l++) count += (found[count] = v[l < n ? l : l - n]) >= bound;
+        }
+        if (count <= 3 * lanes && j + lanes < first + m) continue;
+        while (count) {  // `top` stays sorted, with the highest first
+            const double rate = found[--count];
+            DENDMEM_UNROLL for (int l = lanes - 1; l >= 0; l--) {
+                if (l >= k) continue;
+                const double capped = l && top[l - 1] < rate ? top[l - 1] : rate;
+                top[l] = top[l] > capped ? top[l] : capped;
+            }
+        }
     }
+    DENDMEM_UNROLL for (int l = 0; l < lanes; l++) total += top[l];
+    return total;
+}
+
+// The same for any k. `top` has room for k values, and is a heap with the least first.
+DENDMEM_INLINE double dendmem_many_highest(const double* v, int n, int first, int m, int k, double* top) {
+    double total = 0;
     for (int l = 0; l < k; l++) top[l] = 0;
-    const auto offer = [&](double rate) {  // `top` is a heap, with the least first
-        if (rate < bound || rate <= top[0]) return;
+    for (int j = first; j < first + m; j++) {
+        const double rate = v[j < n ? j : j - n];
+        if (rate <= top[0]) continue;
         int l = 0;
         for (int child = 1; child < k; l = child, child = 2 * l + 1) {
             child += child + 1 < k && top[child + 1] < top[child];
@@ -22,16 +47,9 @@ static DENDMEM_ANYWHERE inline double dendmem_top_mean(const double* v, int n, i
             top[l] = top[child];
         }
         top[l] = rate;
-    };
-    int j = first;
-    for (; j + lanes <= first + unwrapped; j += lanes) {
-        int64_t reaching = 0;
-        DENDMEM_ROLLED for (int l = 0; l < lanes; l++) reaching += v[j + l] >= bound;
-        for (int l = 0; reaching && l < lanes; l++) offer(v[j + l]);
     }
-    for (; j < first + m; j++) offer(v[j < n ? j : j - n]);
     for (int l = 0; l < k; l++) total += top[l];
-    return total / k;
+    return total;
 }
 
 // Sums of x, x^2, x cos and x sin, in eight lanes whatever the vector width.
@@ -65,8 +83,13 @@ DENDMEM_INLINE void dendmem_bump_in(
     double* location, double* strength, double* width, double* norm) {
     const DendmemMoments rates = dendmem_moments(
         m, cosine, sine, [&](int j) { return v[at(j)] > 0 ? v[at(j)] : 0; }, stretched);
-    const DendmemMoments ups = dendmem_moments(
-        m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
+    int32_t any_up = 0;
+    for (int j = 0; j < m; j++) any_up |= n_up[at(j)];
+    const auto ups_cluster = [&]() {
+        const DendmemMoments ups = dendmem_moments(
+            m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
+        return ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0];
+    };
     *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
     *norm = sqrt(rates.squares[0]);
     *location = *width = NAN;
@@ -78,9 +101,8 @@ DENDMEM_INLINE void dendmem_bump_in(
         }
         return total;
     };
-    if (!(ups.sum[0] > 0 && amplitude > 0 && (*strength > {{bump.STRONG}}
-          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0]
-          || (ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0])
+    if (!(any_up && amplitude > 0 && (*strength > {{bump.STRONG}}
+          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0] || ups_cluster()
           || (*strength > {{bump.FAINT}} && rates.power() > {{bump.RAYLEIGH}} * roughness()))))
         return;
     const DendmemMoments mass = amplitude > floor
@@ -97,7 +119,8 @@ static DENDMEM_ANYWHERE inline void dendmem_bump(
     int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
     const double* cosine, const double* sine, double* scratch,
     double* amplitude, double* location, double* strength, double* width, double* norm) {
-    *amplitude = dendmem_top_mean(v, n, first, m, k < m ? k : m, scratch);
+    *amplitude = (k <= 16 ? dendmem_few_highest(v, n, first, m, k) : dendmem_many_highest(v, n, first, m, k, scratch))
+                 / (k < m ? k : m);
     if (m == n) {
         const auto same = [](int j) { return j; };
         dendmem_bump_in(n, n, v, n_up, cosine, sine, floor, *amplitude, same, same, location, strength, width, norm);
