@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from brian_dendmem.plotting import ring, series, spiking
-from brian_dendmem.plotting.style import new_figure, title
+from brian_dendmem.plotting.style import panel_grid, title
 
 Panel = tuple[str, Callable[..., Axes]]
 
@@ -24,16 +24,14 @@ def plot_result(result: xr.Dataset) -> Figure:
     if "report" in result and "pair" in result.dims:
         panels = list(_task_panels(result))
     panels = panels[:_MOST_PANELS]
-    columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
-    cells = [*map(str, range(len(panels))), *["."] * (-len(panels) % columns)]
-    mosaic = np.reshape(cells, (-1, columns)).tolist()
-    figure, axes = new_figure(mosaic, (max(5.2 * columns, 7), 3.8 * len(mosaic)))
-    for (heading, draw), ax in zip(panels, axes.values(), strict=True):
+    figure, axes = panel_grid(len(panels))
+    for (heading, draw), ax in zip(panels, axes, strict=True):
         draw(ax=ax)
         title(ax, heading)
         if ax.get_xlabel() == "time (s)" and not ax.collections:
             series.mark_epochs(ax, result)
-    figure.suptitle(result.attrs.get("name", ""), parse_math=False)
+    top = 1 - 0.08 / figure.get_figheight()
+    figure.suptitle(result.attrs.get("name", ""), y=top, parse_math=False)
     return figure
 
 

@@ -7,7 +7,14 @@ import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from brian_dendmem.plotting.series import finish, lines_of, require_dims, thinned, trial_mean
+from brian_dendmem.plotting.series import (
+    circular_mean,
+    finish,
+    lines_of,
+    require_dims,
+    thinned,
+    trial_mean,
+)
 from brian_dendmem.plotting.style import BLUE, MAP, axes_or_new, label
 
 
@@ -43,10 +50,14 @@ def plot_band(
 
 def location_variance(location: xr.DataArray) -> xr.DataArray:
     """Variance over trials of the angle from their circular mean, where a memory is held."""
-    error = (location - trial_mean(location) + 180) % 360 - 180
-    held = error.count("trial")
-    variance = (error**2).sum("trial") / (held - 1).where(held > 1)
-    return variance.rename("location variance").assign_attrs(units="degrees**2")
+
+    def variance(degrees: np.ndarray, axis: int) -> np.ndarray:
+        error = (degrees - np.expand_dims(circular_mean(degrees, axis), axis) + 180) % 360 - 180
+        held = np.isfinite(error).sum(axis)
+        return np.nansum(error**2, axis) / np.where(held > 1, held - 1, np.nan)
+
+    found = location.reduce(variance, "trial", keep_attrs=False)
+    return found.rename("location variance").assign_attrs(units="degrees**2")
 
 
 def plot_diffusion(location: xr.DataArray, ax: Axes | None = None) -> Axes:

@@ -64,11 +64,15 @@ def trial_mean(data: xr.DataArray) -> xr.DataArray:
     """The mean over trials; round the circle for a location."""
     if "trial" not in data.dims:
         return data
-    if "location" not in str(data.name):
-        return data.mean("trial", keep_attrs=True)
-    direction = np.exp(1j * np.deg2rad(data))
-    mean = direction.mean("trial")
-    return mean.copy(data=np.angle(mean, deg=True) % 360).rename(data.name).assign_attrs(data.attrs)
+    if "location" in str(data.name):
+        return data.reduce(circular_mean, "trial", keep_attrs=True)
+    return data.mean("trial", keep_attrs=True)
+
+
+def circular_mean(degrees: np.ndarray, axis: int) -> np.ndarray:
+    """The mean direction of the angles that are not NaN; NaN if there are none."""
+    total = np.nansum(np.exp(1j * np.deg2rad(degrees)), axis)
+    return np.where(total != 0, np.angle(total, deg=True) % 360, np.nan)
 
 
 def thinned(data: xr.DataArray, most: int = _MOST_POINTS) -> xr.DataArray:

@@ -37,6 +37,27 @@ def new_figure(mosaic: Any, size: tuple[float, float], **options: Any) -> tuple[
     return figure, axes
 
 
+def panel_grid(count: int) -> tuple[Figure, list[Axes]]:
+    """A figure outside pyplot with equal panels. Fixed margins spare it a second drawing."""
+    columns = count if count <= 3 else 2 if count == 4 else 3
+    rows = -(-count // columns)
+    wide, high = max(4.3, 6 / columns), 2.95  # a panel, in inches, like the margins round it
+    left, right, below, above, heading = 1.0, 0.25, 0.6, 0.3, 0.3
+    width, height = columns * (left + wide + right), rows * (below + high + above) + heading
+    figure = Figure(figsize=(width, height))
+    grid = figure.add_gridspec(
+        rows,
+        columns,
+        left=left / width,
+        right=1 - right / width,
+        bottom=below / height,
+        top=1 - (above + heading) / height,
+        wspace=(left + right) / wide,
+        hspace=(below + above) / high,
+    )
+    return figure, [axes_or_new(figure.add_subplot(grid[place])) for place in range(count)]
+
+
 def axes_or_new(ax: Axes | None) -> Axes:
     """`ax`, or the axes of a new pyplot figure, in the package's style."""
     if ax is None:
