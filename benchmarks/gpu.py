@@ -23,7 +23,8 @@ def jax_on_gpu(trials: int) -> float | None:
 def rows() -> Iterator[Row]:
     """Compilation has a row of its own. Without a GPU there are no rows."""
     from brian_dendmem import InputError, Protocol
-    from brian_dendmem.running.toolchain import allowed_cpus, usable_gpu
+    from brian_dendmem.cores import allowed_cpus
+    from brian_dendmem.running.toolchain import usable_gpu
 
     try:
         gpu = usable_gpu()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 Key = tuple[str | int, ...]
 
@@ -61,6 +62,13 @@ def unknown(what: str, name: object, known: Iterable[str], key: Key = ()) -> Inp
     else:
         mend = "Remove it."
     return InputError(f"unknown {what} '{shorten(name)}'. {mend}", key)
+
+
+def at_least(least: int, **counts: object) -> None:
+    """Raise unless each count is a whole number, `least` or more."""
+    for name, count in counts.items():
+        if not isinstance(count, Integral) or int(count) < least:
+            raise InputError(f"must be a whole number, {least} or more, not {count}", (name,))
 
 
 def shorten(value: object) -> str:

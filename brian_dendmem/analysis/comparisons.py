@@ -22,14 +22,13 @@ from brian_dendmem.analysis.parallel import Advance
 from brian_dendmem.analysis.resampling import (
     Pool,
     Seed,
-    at_least,
     conditions_of,
     epoch_spans,
     sample_sizes,
     usable_units,
 )
 from brian_dendmem.analysis.single_units import target_information
-from brian_dendmem.errors import InputError, shorten, unknown
+from brian_dendmem.errors import InputError, at_least, shorten, unknown
 from brian_dendmem.tasks import CONDITIONS, CONTEXTS
 
 # Cells come in twos: one condition's trials in each group.

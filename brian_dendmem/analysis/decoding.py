@@ -14,12 +14,12 @@ from brian_dendmem.analysis.resampling import (
     PAIR_OF,
     Pool,
     Seed,
-    at_least,
     centres,
     sliding_windows,
     usable_units,
 )
 from brian_dendmem.analysis.svm import cross_temporal_accuracy, fit_decoders
+from brian_dendmem.errors import at_least
 from brian_dendmem.tasks import CONTEXTS, SHARED_LOCATIONS, STIMULI, decoding_floor
 
 DRAWS = 10  # pseudo-trials for each condition, in training and in testing

@@ -18,12 +18,11 @@ from brian_dendmem.analysis.resampling import (
     PAIR_OF,
     Pool,
     Seed,
-    at_least,
     centres,
     condition_labels,
     epoch_spans,
 )
-from brian_dendmem.errors import InputError
+from brian_dendmem.errors import InputError, at_least
 from brian_dendmem.tasks import CONDITIONS, CONTEXTS, MEMORY_EPOCHS, PAIRS, STIMULI
 
 DEGREES = {"units": "degree"}

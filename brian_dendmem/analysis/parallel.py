@@ -6,7 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from brian_dendmem.analysis.resampling import Seed, at_least
+from brian_dendmem.analysis.resampling import Seed
+from brian_dendmem.cores import allowed_cpus
+from brian_dendmem.errors import at_least
 from brian_dendmem.extras import need
 
 T = TypeVar("T")
@@ -21,7 +23,7 @@ def repeated(
     advance: Advance | None = None,
 ) -> Iterator[T]:
     """The results of `count` calls of `task`, in order, each with a generator of its own."""
-    workers = need("joblib", "analysis").cpu_count() if workers is None else workers
+    workers = allowed_cpus() if workers is None else workers
     at_least(1, workers=workers)
     # libsvm and BLAS release the interpreter lock. BLAS's own threads only slow products so small.
     with need("threadpoolctl", "analysis").threadpool_limits(1, "blas"):

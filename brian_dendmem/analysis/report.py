@@ -7,8 +7,9 @@ import xarray as xr
 
 from brian_dendmem.analysis import comparisons, decoding, geometry, regression, single_units
 from brian_dendmem.analysis.files import read_dataset, write_dataset
-from brian_dendmem.analysis.resampling import at_least, conditions_of, sample_sizes, usable_units
+from brian_dendmem.analysis.resampling import conditions_of, sample_sizes, usable_units
 from brian_dendmem.analysis.strategies import classify, template_similarity, verdict
+from brian_dendmem.errors import at_least
 from brian_dendmem.progress import progress_bar
 
 _PERMUTATIONS_PER_SPLIT = 10

@@ -20,13 +20,6 @@ CONTEXT_OF, PAIR_OF = np.divmod(np.arange(len(CONDITIONS)), len(PAIRS))
 LOCATIONS = np.array(PAIRS).T
 
 
-def at_least(least: int, **counts: int) -> None:
-    """Raise unless each count is a whole number, `least` or more."""
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < least:
-            raise InputError(f"must be a whole number, {least} or more, not {count}", (name,))
-
-
 def sliding_windows(activity: xr.DataArray, window: float, step: float) -> np.ndarray:
     """The start and end of each window, in seconds, up to the end of the second delay."""
     width = bin_width(activity)

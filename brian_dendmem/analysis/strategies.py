@@ -10,8 +10,8 @@ import xarray as xr
 from brian_dendmem.analysis.activity import check_activity, timing_of
 from brian_dendmem.analysis.decoding import Scores, labelled, prepare, split_scores
 from brian_dendmem.analysis.parallel import repeated
-from brian_dendmem.analysis.resampling import CONTEXT_OF, Seed, at_least
-from brian_dendmem.errors import InputError
+from brian_dendmem.analysis.resampling import CONTEXT_OF, Seed
+from brian_dendmem.errors import InputError, at_least
 from brian_dendmem.tasks import MEMORY_EPOCHS
 
 # The subspace of each stimulus in stimulus 1, delay 1, stimulus 2 and delay 2; "-" is none.

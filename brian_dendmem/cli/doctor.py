@@ -17,10 +17,10 @@ def command() -> None:
 
     The exit status is 1 if none works.
     """
+    from brian_dendmem.cores import allowed_cpus
     from brian_dendmem.running.cache import cache_folder
     from brian_dendmem.running.job import BACKENDS
     from brian_dendmem.running.probe import probe
-    from brian_dendmem.running.toolchain import allowed_cpus
 
     working = 0
     for backend in BACKENDS:

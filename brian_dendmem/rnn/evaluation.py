@@ -7,8 +7,7 @@ import numpy as np
 import xarray as xr
 
 from brian_dendmem.analysis.activity import make_activity
-from brian_dendmem.analysis.resampling import at_least
-from brian_dendmem.errors import InputError, unknown
+from brian_dendmem.errors import InputError, at_least, unknown
 from brian_dendmem.rnn import signals
 from brian_dendmem.rnn.network import Network
 from brian_dendmem.tasks import CONTEXTS, TIMING, Timing, Trials, balanced_trials
@@ -134,8 +133,7 @@ def accuracy_of(answers: xr.Dataset) -> xr.DataArray:
 
 def _chosen(trials: int | Trials) -> Trials:
     if not isinstance(trials, Trials):
-        if not isinstance(trials, int | np.integer) or trials < 1:
-            raise InputError("must be Trials, or a whole number of at least 1", ("trials",))
+        at_least(1, trials=trials)
         return balanced_trials(trials)
     context, first, second = np.broadcast_arrays(*map(np.atleast_1d, trials))
     for name in set(context.tolist()) - set(CONTEXTS):

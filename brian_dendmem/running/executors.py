@@ -14,11 +14,11 @@ import cloudpickle
 import numpy as np
 
 from brian_dendmem import __version__
-from brian_dendmem.errors import InputError, SimulationError
+from brian_dendmem.cores import allowed_cpus
+from brian_dendmem.errors import InputError, SimulationError, at_least
 from brian_dendmem.extras import need
 from brian_dendmem.progress import progress_bar
 from brian_dendmem.running import cache
-from brian_dendmem.running.toolchain import allowed_cpus
 
 Chunk = dict[str, np.ndarray]  # named arrays, with one row per run
 Tick = Callable[[float], None]
@@ -67,8 +67,8 @@ def execute(
     unit: str = "trials",
 ) -> None:
     """Do the `missing` ones of `total` runs, and hand each finished chunk to `keep`."""
-    if workers is not None and (workers != int(workers) or workers < 1):
-        raise InputError("must be a whole number, at least 1", ("workers",))
+    if workers is not None:
+        at_least(1, workers=workers)
     if workers and scheduler is not None:
         raise InputError("cannot go with a scheduler, which has its own. Drop one.", ("workers",))
     with progress_bar(total, total - sum(map(len, missing)), unit, progress) as tick:

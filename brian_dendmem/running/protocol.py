@@ -12,7 +12,7 @@ from pydantic import PrivateAttr
 
 from brian_dendmem.builtin import builtin_files, file_or_builtin
 from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
-from brian_dendmem.errors import InputError, under, unknown
+from brian_dendmem.errors import InputError, at_least, under, unknown
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.protocols.description import Description
 from brian_dendmem.protocols.overrides import overridden
@@ -216,8 +216,8 @@ class Protocol(Description):
     def _simulate(
         self, paths: tuple[Path, Path] | None, backend: str | None, batch: int | None, **how: Any
     ) -> Any:
-        if batch is not None and (batch != int(batch) or batch < 1):
-            raise InputError("must be a whole number, at least 1", ("batch",))
+        if batch is not None:
+            at_least(1, batch=batch)
         backend = _chosen(backend, local=how.get("scheduler") is None)
         if backend == "cuda" and how.get("scheduler") is None:
             how["workers"] = how.get("workers") or 1

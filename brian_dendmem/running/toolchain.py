@@ -1,4 +1,4 @@
-"""The C++ compiler, and how many processors may be used."""
+"""The C++ compiler, and what tells its programs apart."""
 
 import os
 import shlex
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from brian_dendmem.codegen import cuda_toolkit
 from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, Gpu, find_toolkit
+from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import SimulationError
 
 FLAGS = ("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math")
@@ -68,11 +69,3 @@ def run_compilers(commands: list[list[str]], folder: Path) -> None:
 
     with ThreadPoolExecutor(allowed_cpus()) as pool:
         list(pool.map(run, commands))
-
-
-def allowed_cpus() -> int:
-    """The processors that affinity, the container and SLURM leave to this process."""
-    from joblib import cpu_count
-
-    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
-    return max(1, min(cpu_count(), int(granted))) if granted.isdecimal() else cpu_count()

@@ -16,7 +16,8 @@ import xarray as xr
 from support import run
 
 from brian_dendmem import InputError, Protocol, SimulationError
-from brian_dendmem.running import cache, executors, job, stores, toolchain
+from brian_dendmem.cores import allowed_cpus
+from brian_dendmem.running import cache, executors, job, stores
 
 SWEEP = {"trials": 60, "epochs.delay.duration": "4 s"}
 ARGUMENTS = [part for key, value in SWEEP.items() for part in ("--set", f"{key}={value}")]
@@ -247,13 +248,13 @@ def test_a_killed_run_takes_its_compilers_with_it(tmp_path):
 
 def test_slurm_and_affinity_limit_the_workers(monkeypatch):
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
-    assert toolchain.allowed_cpus() == 1
+    assert allowed_cpus() == 1
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "100000")
-    assert toolchain.allowed_cpus() <= psutil.cpu_count()
+    assert allowed_cpus() <= psutil.cpu_count()
     if hasattr(os, "sched_setaffinity"):
         allowed = os.sched_getaffinity(0)
         os.sched_setaffinity(0, [min(allowed)])
         try:
-            assert toolchain.allowed_cpus() == 1
+            assert allowed_cpus() == 1
         finally:
             os.sched_setaffinity(0, allowed)
