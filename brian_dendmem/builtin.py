@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from brian_dendmem.errors import unknown
+from brian_dendmem.result_files import as_path
 
 
 def builtin_files(kind: str, pattern: str = "*.yaml") -> dict[str, Path]:
@@ -15,7 +16,7 @@ def builtin_files(kind: str, pattern: str = "*.yaml") -> dict[str, Path]:
 
 def file_or_builtin(source: Path | str, files: dict[str, Path], kind: str) -> Path:
     """The file at `source`, or else the one of `files` with that name. `kind` is for the error."""
-    path = Path(source).expanduser()
+    path = as_path(source)
     if not path.is_file() and str(source) in files:
         return files[str(source)]
     if not path.exists() and not path.suffix and len(path.parts) == 1:

@@ -51,16 +51,22 @@ class under:
             raise InputError(error.problem, self.key + error.key) from None
 
 
-def unknown(what: str, name: object, known: Iterable[str], key: Key = ()) -> InputError:
-    """The error for a name that is not among the known ones."""
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """The question "Did you mean ...?", or nothing if no known name is close."""
     choices = {choice.lower(): choice for choice in known}
     close = get_close_matches(str(name).lower(), choices, n=1)
-    if close:
-        mend = f"Did you mean '{choices[close[0]]}'?"
-    elif choices:
-        mend = f"Choose from: {', '.join(choices.values())}."
-    else:
-        mend = "Remove it."
+    return f"Did you mean '{choices[close[0]]}'?" if close else ""
+
+
+def choice_among(name: object, known: Iterable[str]) -> str:
+    """The closest known name, or else all of them; nothing if there are none."""
+    known = list(known)
+    return suggestion(name, known) or (f"Choose from: {', '.join(known)}." if known else "")
+
+
+def unknown(what: str, name: object, known: Iterable[str], key: Key = ()) -> InputError:
+    """The error for a name that is not among the known ones."""
+    mend = choice_among(name, known) or "Remove it."
     return InputError(f"unknown {what} '{shorten(name)}'. {mend}", key)
 
 

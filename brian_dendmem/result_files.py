@@ -11,6 +11,13 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+EPOCH_LABELS = ("epoch", "epoch_name", "epoch_start", "epoch_end")
+
+
+def as_path(given: Path | str) -> Path:
+    """A path that a user gave, in which ``~`` is their home."""
+    # Path's own method fails on a name such as ~old.nc.
+    return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def check_output(path: Path, overwrite: bool) -> None:
@@ -28,10 +35,11 @@ def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":
     """Open any NetCDF file lazily. `mend` ends the message if it cannot be."""
     import xarray as xr
 
+    path = as_path(path)
     try:
         return xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False)
     except (OSError, ValueError):
-        problem = "is not a whole NetCDF file" if Path(path).exists() else "does not exist"
+        problem = "is not a whole NetCDF file" if path.exists() else "does not exist"
         raise InputError(f"{problem}. {mend}", place=str(path)) from None
 
 
@@ -64,3 +72,9 @@ def kind_of(path: Path) -> str:
         kind = file.attrs.get("kind", "result")
         return kind.decode() if isinstance(kind, bytes) else str(kind)
     return "result"
+
+
+def repeat_names(data: "xr.Dataset | xr.DataArray") -> list[str]:
+    """The names that the protocol's repeats gave values to, which label a result's epochs."""
+    by_epoch = [str(name) for name, values in data.coords.items() if values.dims == ("epoch",)]
+    return [name for name in by_epoch if name not in EPOCH_LABELS]

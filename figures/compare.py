@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from brian_dendmem import analysis, recordings
 from brian_dendmem.experiments.circuit_studies import CIRCUITS, circuit_activities
 from brian_dendmem.plotting import population
-from brian_dendmem.plotting.style import BLUE, GREY, ORANGE, new_figure, title
+from brian_dendmem.plotting.style import GREY, legend, new_figure, title
+from brian_dendmem.tasks import STRATEGIES
 
 _SPLITS = 20
 _MAPS = (("R1", "first"), ("R2", "first"), ("R2", "second"))
@@ -46,7 +47,6 @@ def _columns(sources: Sources) -> list[Column]:
         from brian_dendmem.builtin_figures._networks import trained
 
         from brian_dendmem import rnn
-        from brian_dendmem.rnn.settings import STRATEGIES
         from brian_dendmem.rnn.surveys import comparable
 
         networks = comparable(trained(sources))
@@ -105,7 +105,7 @@ def draw(sources: Sources) -> Figure:
         if column.accuracy is None:
             ax.set_axis_off()
             continue
-        for context, colour in (("R1", ORANGE), ("R2", BLUE)):
+        for context, colour in population.CONTEXT_COLOURS.items():
             ax.plot(
                 column.accuracy.noise,
                 column.accuracy.sel(context=context),
@@ -119,7 +119,7 @@ def draw(sources: Sources) -> Figure:
             ylabel="accuracy",
             ylim=(-0.03, 1.03),
         )
-        ax.legend(frameon=False, fontsize="small")
+        legend(ax)
     _bars(axes["dimension"], columns, dimensions, "dimension in the delays (participation ratio)")
     # Circuits and networks have different units, so each is set against its own Overwrite.
     base = {column.errors: column.energy for column in reversed(columns) if column.energy}

@@ -10,7 +10,7 @@ import xarray as xr
 from brian_dendmem import __version__
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
-from brian_dendmem.result_files import check_output, newer_format, open_netcdf
+from brian_dendmem.result_files import as_path, check_output, newer_format, open_netcdf
 
 FORMAT_VERSION = 1
 
@@ -28,7 +28,7 @@ def reading(path: Path | str) -> Iterator[None]:
 
 def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool = False) -> None:
     """Write `data` as a file of a `kind`, such as "activity"."""
-    path = Path(path)
+    path = as_path(path)
     check_output(path, overwrite)
     stamped = data.assign_attrs(
         kind=kind, format_version=FORMAT_VERSION, brian_dendmem_version=__version__

@@ -8,23 +8,45 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import as_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from brian_dendmem.running.protocol import Protocol
 
-FILE = click.Path(path_type=Path)
+
+class _Path(click.Path):
+    """A shell leaves the ``~`` of ``--output=~/a.nc`` as it is."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(as_path(value), param, ctx)
 
 
-def _changes(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> dict[str, str]:
-    for change in given:
-        if "=" not in change:
-            raise InputError("expected KEY=VALUE, as in trials=10", place=f"--set {change}")
-    return dict(change.split("=", 1) for change in given)
+FILE = _Path(path_type=Path)
+FOLDER = _Path(exists=True, file_okay=False, path_type=Path)
 
 
 Option = Callable[[Any], Any]
+
+
+def pairs(flag: str, name: str, form: str, example: str, help: str) -> Option:
+    """An option that takes any number of pairs such as KEY=VALUE, and gives them as a dict."""
+
+    def parse(ctx: click.Context, option: click.Parameter, given: Iterable[str]) -> dict[str, str]:
+        for pair in given:
+            if "=" not in pair:
+                raise InputError(f"expected {form}, as in {example}", place=f"{flag} {pair}")
+        return dict(pair.split("=", 1) for pair in given)
+
+    return click.option(flag, name, multiple=True, metavar=form, callback=parse, help=help)
+
+
+def changes(example: str, *others: str) -> Option:
+    """``--set``, with examples for its help."""
+    help = f"Change a value, as in {example}, {' or '.join(others)}."
+    return pairs("--set", "changes", "KEY=VALUE", example, help)
+
 
 backend: Option = click.option(
     "--backend",
@@ -39,19 +61,12 @@ scheduler: Option = click.option(
 )
 overwrite: Option = click.option("--overwrite", is_flag=True, help="Replace existing output.")
 quiet: Option = click.option("-q", "--quiet", is_flag=True, help="Show no progress bar.")
-changes: Option = click.option(
-    "--set",
-    "changes",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=_changes,
-    help="Change a value, as in trials=10, T_up=4 or epochs.delay.noise=5.",
-)
+protocol_changes = changes("trials=10", "T_up=4", "epochs.delay.noise=5")
 plugins: Option = click.option(
     "--plugin",
     "plugins",
     multiple=True,
-    type=click.Path(exists=True, dir_okay=False),
+    type=_Path(exists=True, dir_okay=False),
     help="A Python file to run first, which defines model classes of your own.",
 )
 
@@ -61,7 +76,7 @@ def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) 
     from brian_dendmem.running.protocol import Protocol
 
     for plugin in plugins:
-        runpy.run_path(plugin, run_name="dendmem_plugin")
+        runpy.run_path(str(plugin), run_name="dendmem_plugin")
     if source.lower().endswith(".nc"):
         return Protocol.from_result(source, changes)
     return Protocol.from_yaml(source, changes)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def find_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
+def find_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArray":
     """The activity in `source`. `given` holds those of the reading options that the user set."""
     from brian_dendmem import recordings
 
@@ -25,7 +25,7 @@ def find_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
         _refuse(given, but=["area"])
         return recordings.load_recordings(source, given.get("area"))
     if suffix == ".nc":
-        return _stored_activity(source, given)
+        return _stored_activity(source, given, seed)
     if suffix == ".nwb":
         return recordings.load_nwb(source, **_table_options(given))
     if suffix in (".csv", ".tsv", ".txt"):
@@ -33,7 +33,7 @@ def find_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
     raise InputError("is not a folder of recordings, nor a .nwb, .csv, .tsv or .nc file")
 
 
-def _stored_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
+def _stored_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArray":
     from brian_dendmem import analysis, recordings, rnn
     from brian_dendmem.result_files import kind_of, open_result
 
@@ -46,11 +46,10 @@ def _stored_activity(source: Path, given: dict[str, Any]) -> "xr.DataArray":
     _refuse(given, but=["virtual", "like", *(["area"] if "like" in given else [])])
     with open_result(source) as result:
         activity = recordings.circuit_activity(result)
-    if "like" in given:
-        return recordings.virtual_recording(
-            activity, recordings.load_recordings(given["like"], given.get("area"))
-        )
-    return recordings.virtual_recording(activity) if "virtual" in given else activity
+    if not given.keys() & {"virtual", "like"}:
+        return activity
+    like = recordings.load_recordings(given["like"], given.get("area")) if "like" in given else None
+    return recordings.virtual_recording(activity, like, seed=seed)
 
 
 def _refuse(given: dict[str, Any], but: Iterable[str] = ()) -> None:
@@ -61,13 +60,10 @@ def _refuse(given: dict[str, Any], but: Iterable[str] = ()) -> None:
 def _table_options(given: dict[str, Any]) -> dict[str, Any]:
     from brian_dendmem.tasks import TIMING, Timing
 
-    for pair in given.get("column", ()):
-        if "=" not in pair:
-            raise InputError("expected NAME=YOURS, as in first=cue", place=f"--column {pair}")
     return {
         "area": given.get("area"),
         "labels": [given["compare"]] if "compare" in given else [],
-        "columns": dict(pair.split("=", 1) for pair in given.get("column", ())),
+        "columns": given.get("column"),
         "timing": Timing(delay=given.get("delay", TIMING.delay)),
     }
 
@@ -99,7 +95,7 @@ def _summary(result: "xr.Dataset") -> str:
 )
 @click.option("--errors", is_flag=True, help="Count error trials like correct ones.")
 @click.option("--compare", metavar="LABEL", help="Test between the two groups of this label.")
-@click.option("--column", multiple=True, metavar="NAME=YOURS", help="Your name for a column.")
+@options.pairs("--column", "column", "NAME=YOURS", "first=cue", "Your name for a column.")
 @click.option("--delay", type=float, help="The delays of a table or NWB file, if not 1.5 s.")
 @click.option(
     "--virtual", is_flag=True, default=None, help="Record a circuit as 200 Poisson neurons."
@@ -132,7 +128,7 @@ def command(
     from brian_dendmem.analysis.files import reading
     from brian_dendmem.extras import need
 
-    given = {name: value for name, value in given.items() if value not in (None, ())}
+    given = {name: value for name, value in given.items() if value not in (None, {})}
     stem = "-".join(filter(None, [source.resolve().stem, given.get("area"), "analysis"]))
     output = output or Path(f"{stem}.nc")
     if output.suffix.lower() != ".nc":
@@ -143,7 +139,7 @@ def command(
     if plot:
         check_output(output.with_suffix(".png"), overwrite)
     with reading(source):
-        activity = find_activity(source, given)
+        activity = find_activity(source, given, seed)
         need("sklearn", "analysis")
         result = analyze(
             activity,

@@ -7,7 +7,7 @@ from brian_dendmem.cli import _options as options
 
 @click.command()
 @click.argument("protocol")
-@options.changes
+@options.protocol_changes
 @options.plugins
 def command(protocol: str, changes: dict[str, str], plugins: tuple[str, ...]) -> None:
     """Validate a protocol, and print its work and size."""

@@ -10,7 +10,6 @@ from brian_dendmem.cli import _options as options
 from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.extras import MissingExtraError
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _HOW = {
     "recordings": "the monkey recordings: pass --recordings FOLDER",
     "networks": "trained networks: run dendmem train, and pass --networks FOLDER",
@@ -20,8 +19,8 @@ _HOW = {
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...|all")
 @click.option("-o", "--output", type=options.FILE, default="dendmem-figures", show_default=True)
-@click.option("--recordings", type=_FOLDER, help="The folder of the monkey recordings.")
-@click.option("--networks", type=_FOLDER, help="A folder that dendmem train has filled.")
+@click.option("--recordings", type=options.FOLDER, help="The folder of the monkey recordings.")
+@click.option("--networks", type=options.FOLDER, help="A folder that dendmem train has filled.")
 @click.option("--splits", type=click.IntRange(min=2), help="Resamplings in population analyses.")
 @options.backend
 @options.workers

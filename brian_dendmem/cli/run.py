@@ -24,7 +24,7 @@ from brian_dendmem.result_files import check_output
 )
 @options.workers
 @options.scheduler
-@options.changes
+@options.protocol_changes
 @options.plugins
 @options.overwrite
 @options.quiet

@@ -11,14 +11,7 @@ from brian_dendmem.cli import _options as options
 @click.argument("preset")
 @click.option("-o", "--output", type=options.FILE, help="A folder; by default the preset's name.")
 @click.option("--check", is_flag=True, help="Only validate, and list the networks.")
-@click.option(
-    "--set",
-    "changes",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=options._changes,
-    help="Change a value, as in seed=3, 'gain=[0.2, 3]' or comparison.steps=2000.",
-)
+@options.changes("seed=3", "'gain=[0.2, 3]'", "comparison.steps=2000")
 @options.workers
 @options.scheduler
 @options.overwrite

@@ -35,7 +35,7 @@ class _Generator(CythonCodeGenerator):
         keywords = super().determine_keywords()
         self.variables = {**self.variables, **arrays}
         lines = ["cdef void** _addresses = <void**>_numpy.PyArray_DATA(_namespace['_addresses'])"]
-        pointers = {}
+        pointers: dict[str, int] = {}
         for index, (name, variable) in enumerate(arrays.items()):
             array, dtype = self.get_array_name(variable), get_cpp_dtype(variable.dtype)
             if pointers.setdefault(array, index) == index:

@@ -90,6 +90,8 @@ class TrialCode(CodeRunner):
     by_trial: ClassVar[bool] = False  # whether the template has work of its own for each trial
     reads: ClassVar[tuple[str, ...]] = ()  # per-trial values that the template uses
 
+    template_kwds: Any
+
     def __init__(self, group: Any, code: str, name: str, when: str, order: int = 0) -> None:
         # An empty user code spares scripts a warning for each name that they share with a model.
         super().__init__(

@@ -1,11 +1,9 @@
 """The band of one neuron, traced by simulation."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from brian_dendmem.errors import under
-from brian_dendmem.protocols.presets import choose_model
-from brian_dendmem.protocols.yaml_io import Places
+from brian_dendmem.protocols.presets import model_of
 from brian_dendmem.running.protocol import Protocol
 
 if TYPE_CHECKING:
@@ -35,8 +33,8 @@ def simulated_band(
     **how
         Options of `Protocol.run`.
     """
+    chosen = model_of(model)
     with under("model"):
-        chosen = choose_model(model, Path(), Places())
         n = chosen.cls.Parameters(**chosen.values).neurons
     record: dict[str, Any] = {"every": dt, "quantities": ["rate", "feedback"]}
     if n > 1 or neuron is not None:

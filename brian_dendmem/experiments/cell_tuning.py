@@ -1,7 +1,6 @@
 """NMDA conductances that give a spiking cell's dendrites the thresholds that a user wants."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from brian2.units.fundamentalunits import Quantity
 
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.parameters.units import as_text, require_dimension
-from brian_dendmem.protocols.presets import choose_model
-from brian_dendmem.protocols.yaml_io import Places
+from brian_dendmem.protocols.presets import model_of
 from brian_dendmem.running.protocol import Protocol
 from brian_dendmem.theory.membrane import bistable_range, iv_curve, mean_activation
 
@@ -51,8 +49,8 @@ def design_nmda(
         rates = np.atleast_1d(require_dimension(Quantity(thresholds), 1 * Hz))
         if rates.ndim > 1 or not rates.size or np.any(np.diff(np.append(0, rates / Hz)) <= 0):
             raise InputError("must be above zero and rising, one for each dendrite")
+    cls, values = model_of(model)
     with under("model"):
-        cls, values = choose_model(model, Path(), Places())
         values = {key: value for key, value in values.items() if key != "g_NMDA_each"}
         cell: Any = cls.Parameters(**values)
         _, drive = bistable_range(cls, **values)

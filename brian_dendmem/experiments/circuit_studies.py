@@ -11,8 +11,9 @@ from brian_dendmem import analysis
 from brian_dendmem.errors import InputError
 from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
 from brian_dendmem.running.protocol import Protocol
+from brian_dendmem.tasks import STRATEGIES
 
-CIRCUITS = {"Overwrite": "overwrite", "Ordinal": "ordinal", "Pre-allocate": "preallocate"}
+CIRCUITS = {name: preset for preset, name in STRATEGIES.items()}
 _TRIALS = ("context", "pair", "trial")
 
 

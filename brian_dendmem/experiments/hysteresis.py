@@ -1,6 +1,5 @@
 """Hysteresis sweeps of any model, and the dendrites' thresholds that they show."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,10 @@ import xarray as xr
 from brian2.units import Hz
 from brian2.units.fundamentalunits import get_dimensions
 
-from brian_dendmem.errors import InputError, under
+from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.arithmetic import evaluate
-from brian_dendmem.protocols.presets import choose_model
-from brian_dendmem.protocols.yaml_io import Places
+from brian_dendmem.protocols.presets import model_of
+from brian_dendmem.result_files import repeat_names
 from brian_dendmem.running.protocol import Protocol
 
 
@@ -42,8 +41,7 @@ def hysteresis(
     **options
         Further keys of `Protocol`, such as ``sweep``.
     """
-    with under("model"):
-        chosen = choose_model(model, Path(), Places())
+    chosen = model_of(model)
     ends = {"from": start, "to": stop, "step": step}
     if stimulus is None:
         stimulus = chosen.cls.Drive.probe("level")
@@ -76,11 +74,7 @@ def dendrite_thresholds(
     v_up
         The mean voltage, in mV, above which a spiking cell's dendrite is up.
     """
-    repeats = [
-        str(name)
-        for name, values in result.coords.items()
-        if values.dims == ("epoch",) and not str(name).startswith("epoch")
-    ]
+    repeats = repeat_names(result)
     if along not in repeats and (along is not None or len(repeats) != 1):
         raise InputError(f"must be the name of one repeat, among {repeats}", ("along",))
     level = result[along or repeats[0]].reset_coords(drop=True).dropna("epoch")

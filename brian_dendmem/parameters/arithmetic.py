@@ -12,7 +12,7 @@ import numpy as np
 from brian2.units.fundamentalunits import DimensionMismatchError, Quantity, get_dimensions
 
 from brian_dendmem import limits
-from brian_dendmem.errors import InputError, shorten, unknown
+from brian_dendmem.errors import InputError, choice_among, shorten, unknown
 from brian_dendmem.parameters.units import UNITS, tidy
 
 Names = Mapping[str, Any]
@@ -154,7 +154,7 @@ def _value(node: ast.expr, names: Names) -> Any:
                     return known[name] * np.float64(1)
             if name.lower() in ("nan", "inf", "infinity"):
                 raise InputError(f"'{name}' is not a finite number. Use a finite value.")
-            hint = f" {unknown('name', name, names).problem.partition('. ')[2]}" if names else ""
+            hint = f" {choice_among(name, names)}" if names else ""
             raise InputError(
                 f"unknown name '{shorten(name)}'.{hint} Declare names in sweep, repeat or draw."
             )

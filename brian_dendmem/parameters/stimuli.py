@@ -8,13 +8,7 @@ from pydantic import Field, model_validator
 from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.weights import Array
-
-
-def gaussian_bump(angles: Array, location: float, width: float) -> Array:
-    """A Gaussian of height 1 round the ring. All three arguments are in degrees."""
-    distance = angles - location
-    distance -= 360 * np.rint(distance / 360)
-    return np.exp(distance**2 / (-2 * width**2))
+from brian_dendmem.tasks import angular_difference
 
 
 class UniformStimulus(Frozen):
@@ -63,4 +57,4 @@ class RingStimulus(UniformStimulus):
     def shape(self, angles: Array) -> Array:
         if self.location is None:
             return super().shape(angles)
-        return gaussian_bump(angles, self.location, self.width)
+        return np.exp(angular_difference(angles, self.location) ** 2 / (-2 * self.width**2))

@@ -17,6 +17,7 @@ from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate, substitute
 from brian_dendmem.parameters.frozen import Frozen, plain
 from brian_dendmem.parameters.units import require_dimension
+from brian_dendmem.result_files import as_path
 
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
@@ -263,7 +264,7 @@ class Matrix(Weights):
         options = cls.evaluated(options, names)
         if "file" in values:
             with under("file"):
-                return cls.of(_read_matrix(Path(str(values["file"]))), **options)
+                return cls.of(_read_matrix(as_path(str(values["file"]))), **options)
         return cls.of(values["values"], **options) if "values" in values else cls(**options)
 
     def entries(self) -> "coo_array":

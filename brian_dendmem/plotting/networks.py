@@ -12,8 +12,8 @@ from brian_dendmem.plotting.population import CONTEXT_COLOURS, EPOCH_LABELS, TEM
 from brian_dendmem.plotting.style import GREY, MAP, axes_or_new, colours, legend
 from brian_dendmem.rnn import signals
 from brian_dendmem.rnn.network import Network
-from brian_dendmem.rnn.settings import RICH_GAIN, STRATEGIES
-from brian_dendmem.tasks import TIMING, Trials
+from brian_dendmem.rnn.settings import RICH_GAIN
+from brian_dendmem.tasks import STRATEGIES, TIMING, Trials
 
 
 def plot_training(networks: Sequence[Network], ax: Axes | None = None, name: str = "loss") -> Axes:

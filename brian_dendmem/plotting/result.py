@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from brian_dendmem.plotting import ring, series, spiking
 from brian_dendmem.plotting.style import panel_grid, title
+from brian_dendmem.result_files import repeat_names
 
 Panel = tuple[str, Callable[..., Axes]]
 
@@ -66,11 +67,7 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
             last = ring.location_variance(last) if spread else last
             yield f"At the end{note}", partial(series.plot_sweep, last, longest)
     elif "epoch" in data.dims:
-        repeats = [
-            str(key)
-            for key, values in data.coords.items()
-            if values.dims == ("epoch",) and not str(key).startswith("epoch")
-        ]
+        repeats = repeat_names(data)
         if spatial:
             yield f"{name}, last epoch{note}", partial(ring.plot_profiles, data.isel(epoch=-1))
         elif repeats and _goes_back(data[repeats[0]].dropna("epoch").to_numpy()):

@@ -16,6 +16,7 @@ from brian_dendmem.plotting.series import (
     trial_mean,
 )
 from brian_dendmem.plotting.style import BLUE, MAP, axes_or_new, label
+from brian_dendmem.tasks import angular_difference
 
 
 def plot_activity(rate: xr.DataArray, ax: Axes | None = None) -> Axes:
@@ -52,7 +53,7 @@ def location_variance(location: xr.DataArray) -> xr.DataArray:
     """Variance over trials of the angle from their circular mean, where a memory is held."""
 
     def variance(degrees: np.ndarray, axis: int) -> np.ndarray:
-        error = (degrees - np.expand_dims(circular_mean(degrees, axis), axis) + 180) % 360 - 180
+        error = angular_difference(degrees, np.expand_dims(circular_mean(degrees, axis), axis))
         held = np.isfinite(error).sum(axis)
         return np.nansum(error**2, axis) / np.where(held > 1, held - 1, np.nan)
 

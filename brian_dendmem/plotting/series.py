@@ -25,9 +25,7 @@ def lines_of(data: xr.DataArray, *kept: str) -> Iterator[tuple[xr.DataArray, dic
     count = int(np.prod(shape))
     picks = np.unique(np.linspace(0, count - 1, min(count, MOST_LINES)).round().astype(int))
     for pick, colour in zip(picks, colours(len(picks)), strict=True):
-        part = data.isel(
-            dict(zip(dims, np.unravel_index(pick, shape) if dims else (), strict=True))
-        )
+        part = data.isel(dict(zip(dims, np.unravel_index(pick, shape), strict=True)))
         name = ", ".join(value_of(part, str(dim)) for dim in dims)
         yield part, {"color": colour, "label": name or None}
 

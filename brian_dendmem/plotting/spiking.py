@@ -1,5 +1,7 @@
 """Plots of the spiking cell."""
 
+from itertools import islice
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -14,11 +16,8 @@ def plot_raster(spike_times: xr.DataArray, ax: Axes | None = None) -> Axes:
     """Spike times, one row for each of the first 200 conditions and trials."""
     ax = axes_or_new(ax)
     dims = [dim for dim in spike_times.dims if dim != "spike"]
-    shape = [spike_times.sizes[dim] for dim in dims]
-    rows = [
-        spike_times.isel(dict(zip(dims, np.unravel_index(row, shape) if dims else (), strict=True)))
-        for row in range(min(int(np.prod(shape)), _MOST_ROWS))
-    ]
+    places = islice(np.ndindex(*(spike_times.sizes[dim] for dim in dims)), _MOST_ROWS)
+    rows = [spike_times.isel(dict(zip(dims, place, strict=True))) for place in places]
     ax.eventplot(
         [row.dropna("spike") for row in rows], colors="black", linewidths=0.5, linelengths=0.8
     )

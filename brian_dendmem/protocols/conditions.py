@@ -61,8 +61,7 @@ class Conditions:
 
     def names(self, condition: int) -> dict[str, Any]:
         """The swept values of one condition."""
-        index = np.unravel_index(condition, self.shape) if self.shape else ()
-        return self._at(self.axes, index)
+        return self._at(self.axes, np.unravel_index(condition, self.shape))
 
     def _at(self, options: dict[str, Any], index: Any) -> dict[str, Any]:
         names = {
@@ -113,9 +112,8 @@ class Conditions:
     def _label(self, names: dict[str, Any]) -> str:
         if self.share_noise:
             return ""
-        labelled = names.keys() - (
-            {"pair"} if self.by_pair else set()
-        )  # its locations stand for it
+        # A pair's locations stand for it.
+        labelled = names.keys() - ({"pair"} if self.by_pair else set())
         return ",".join(f"{name}={float(names[name]) + 0.0:.12g}" for name in sorted(labelled))
 
     def _drawn(self, name: str, quantiles: NDArray[np.float64]) -> Any:

@@ -12,18 +12,19 @@ from brian2.units import ms
 from numpy.typing import NDArray
 
 from brian_dendmem import limits
-from brian_dendmem.errors import InputError, under, unknown
+from brian_dendmem.errors import InputError, suggestion, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.units import as_text, require_dimension
 from brian_dendmem.protocols.conditions import Conditions
 from brian_dendmem.protocols.description import Description
 from brian_dendmem.protocols.outputs import Output, outputs_of
 from brian_dendmem.protocols.task import SCORES, score
-from brian_dendmem.protocols.timeline import Slot, unroll, used_by, whole_steps
+from brian_dendmem.protocols.timeline import Slot, epoch_steps, unroll, used_by, whole_steps
+from brian_dendmem.result_files import EPOCH_LABELS
 
 T = TypeVar("T")
 
-_DIMENSIONS = ("trial", "time", "epoch", "epoch_name", "epoch_start", "epoch_end", "dt")
+_DIMENSIONS = ("trial", "time", *EPOCH_LABELS, "dt")
 _CHECKS = 5000  # epochs tried before a run; the rest are checked as they come
 
 
@@ -172,7 +173,7 @@ class Plan:
     def steps(self, condition: int) -> NDArray[np.int64]:
         """The length of each epoch in one condition."""
         shape = self.conditions.shape
-        index = np.unravel_index(condition, shape) if shape else ()
+        index = np.unravel_index(condition, shape)
         return np.broadcast_to(self.epoch_steps, (*shape, len(self.slots)))[index]
 
     def equations(self, parameters: Any) -> Any:
@@ -315,34 +316,13 @@ class Plan:
                     )
                     raise InputError(problem, (section, name))
                 if name not in used:
-                    hint = unknown("name", name, self.model.Parameters.model_fields).problem
-                    hint = hint[hint.find(" Did") :] if " Did" in hint else ""
-                    raise InputError(
-                        f"is used nowhere. Use it, or remove it.{hint}", (section, name)
-                    )
+                    hint = suggestion(name, self.model.Parameters.model_fields)
+                    problem = f"is used nowhere. Use it, or remove it. {hint}".strip()
+                    raise InputError(problem, (section, name))
 
     def _lay_out_time(self) -> None:
-        grid, record = self.conditions.grid(), self.record
-        timed = names_in([slot.epoch.duration for slot in self._templates.values()])
-        shape = [
-            len(values) if name in timed else 1 for name, values in self.conditions.axes.items()
-        ]
-        if math.prod(shape) * len(self.slots) > limits.SAMPLES:
-            problem = f"epochs times swept durations are over {limits.SAMPLES:,}. Use fewer."
-            raise InputError(problem, ("sweep",))
-        self.epoch_steps = np.empty((*shape, len(self.slots)), np.int64)
-        known: dict[Any, Any] = {}
-        for index, slot in enumerate(self.slots):
-            key = (
-                slot.key,
-                *(float(value) for name, value in slot.repeats.items() if name in timed),
-            )
-            if key not in known:
-                with under(*slot.key, "duration"):
-                    if names_in(slot.epoch.duration) & self.conditions.draws.keys():
-                        raise InputError("cannot be drawn. Sweep it instead.")
-                    known[key] = whole_steps(slot.epoch.duration, self.dt, {**grid, **slot.repeats})
-            self.epoch_steps[..., index] = known[key]
+        record = self.record
+        self.epoch_steps = epoch_steps(self.slots, self.conditions, self.dt)
         self.total_steps = int(self.epoch_steps.sum(axis=-1).max())
         if not 0 < self.total_steps <= limits.STEPS:
             raise InputError(f"must last from 1 to {limits.STEPS:,} steps in all", ("epochs",))

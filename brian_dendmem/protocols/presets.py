@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from brian_dendmem.builtin import builtin_files
-from brian_dendmem.errors import InputError, Key, shorten, unknown
+from brian_dendmem.errors import InputError, Key, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
 from brian_dendmem.protocols.ranges import typed
 from brian_dendmem.protocols.yaml_io import Places, read_file
+from brian_dendmem.result_files import as_path
 
 for _module in ("ring", "rate_autapse", "spiking", "circuits"):
     import_module(f"brian_dendmem.models.{_module}")  # each class registers itself
@@ -65,6 +66,12 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
     return ModelChoice(preset, typed(preset.Parameters.portable(values)))
 
 
+def model_of(entry: Any) -> ModelChoice:
+    """`choose_model` for a function's argument ``model``."""
+    with under("model"):
+        return choose_model(entry, Path(), Places())
+
+
 def _model_file(preset: Any, folder: Path, visited: list[Path]) -> Path | None:
     """The file that `preset` names, or None if it names a class."""
     builtin = builtin_files("models")
@@ -76,7 +83,7 @@ def _model_file(preset: Any, folder: Path, visited: list[Path]) -> Path | None:
         return None
     if not str(preset).lower().endswith((".yaml", ".yml")):
         raise unknown("model", preset, {**builtin, **MODEL_CLASSES}, ("preset",))
-    path = (folder / preset).resolve()
+    path = (folder / as_path(preset)).resolve()
     if path in visited or not path.is_file():
         problem = "leads back to itself. End on a preset." if path in visited else "does not exist"
         raise InputError(f"the model file {path} {problem}", ("preset",))

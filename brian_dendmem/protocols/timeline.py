@@ -1,5 +1,6 @@
 """A protocol's epochs in order, with repeats unrolled and times in whole steps."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from brian_dendmem.errors import InputError, Key, under
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.parameters.units import as_text, require_dimension
+from brian_dendmem.protocols.conditions import Conditions
 from brian_dendmem.protocols.description import Epoch, Repeat
 from brian_dendmem.protocols.ranges import check_name, series_values
 
@@ -84,6 +86,26 @@ def _slots(entries: Sequence[Epoch | Repeat], key: Key, repeats: dict[str, Any])
         for turn in range(times):
             values = {name: column[turn] for name, column in columns.items()}
             yield from _slots(entry.epochs, (*key, index, "epochs"), {**repeats, **values})
+
+
+def epoch_steps(slots: Sequence[Slot], conditions: Conditions, dt: float) -> NDArray[np.int64]:
+    """Each epoch's length, by condition. A swept name that no duration uses has an axis of 1."""
+    timed = names_in(list({slot.key: slot.epoch.duration for slot in slots}.values()))
+    shape = [len(values) if name in timed else 1 for name, values in conditions.axes.items()]
+    if math.prod(shape) * len(slots) > limits.SAMPLES:
+        problem = f"epochs times swept durations are over {limits.SAMPLES:,}. Use fewer."
+        raise InputError(problem, ("sweep",))
+    steps, grid = np.empty((*shape, len(slots)), np.int64), conditions.grid()
+    known: dict[Any, Any] = {}
+    for index, slot in enumerate(slots):
+        key = (slot.key, *(float(value) for name, value in slot.repeats.items() if name in timed))
+        if key not in known:
+            with under(*slot.key, "duration"):
+                if names_in(slot.epoch.duration) & conditions.draws.keys():
+                    raise InputError("cannot be drawn. Sweep it instead.")
+                known[key] = whole_steps(slot.epoch.duration, dt, {**grid, **slot.repeats})
+        steps[..., index] = known[key]
+    return steps
 
 
 def whole_steps(time: Any, dt: float, names: Names, least: int = 0) -> NDArray[np.int64]:

@@ -13,9 +13,7 @@ import yaml
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key
-
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+from brian_dendmem.result_files import as_path
 
 
 @dataclass
@@ -59,7 +57,7 @@ def read_value(text: str | bytes, source: str, folder: Path) -> tuple[Any, Place
     """Whatever a YAML text holds."""
     reader = _Reader(source, folder)
     try:
-        return reader.document(yaml.parse(text, _Loader)), reader.places
+        return reader.document(yaml.parse(text, yaml.CBaseLoader)), reader.places
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         begun = error.context_mark
@@ -133,7 +131,9 @@ class _Reader:
             comma = " Write decimals with a point." if str(key[-1])[:1].isdigit() else ""
             mend = spacing or comma or " Give it one, or remove it."
             raise self.error(event, key, f"has no value.{mend}")
-        return str((self.folder / event.value).absolute()) if key[-1:] == ("file",) else event.value
+        if key[-1:] == ("file",):
+            return str((self.folder / as_path(event.value)).absolute())
+        return event.value
 
     def mapping(self, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -159,7 +159,7 @@ def to_text(document: dict[str, Any]) -> str:
     """`document` as YAML, in its own order."""
     return yaml.dump(
         document,
-        Dumper=_Dumper,
+        Dumper=yaml.CSafeDumper,
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,

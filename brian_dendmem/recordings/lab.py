@@ -14,6 +14,7 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.extras import need
 from brian_dendmem.recordings.columns import ONSETS, choose_area, plain
 from brian_dendmem.recordings.spikes import bin_trials
+from brian_dendmem.result_files import as_path
 from brian_dendmem.tasks import TIMING
 
 AREAS = ("PFC", "PPC")
@@ -76,7 +77,7 @@ def _units(area: str, rows: list[tuple[Any, ...]]) -> list[str]:
 
 def areas_in(folder: Path | str) -> list[str]:
     """Which of "PFC" and "PPC" the folder holds files of."""
-    return list(_held(Path(folder)))
+    return list(_held(as_path(folder)))
 
 
 def load_recordings(
@@ -98,7 +99,7 @@ def load_recordings(
     xarray.DataArray
         Its attribute `notes` says what was left out, and why.
     """
-    folder = Path(folder)
+    folder = as_path(folder)
     held = _held(folder)
     with reading(folder):
         area = choose_area(held, next(iter(held)) if area is None else area)

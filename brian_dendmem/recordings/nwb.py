@@ -11,6 +11,7 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.extras import need
 from brian_dendmem.recordings.columns import choose_area, plain
 from brian_dendmem.recordings.spikes import from_spike_times
+from brian_dendmem.result_files import as_path
 from brian_dendmem.tasks import TIMING, Timing
 
 
@@ -34,7 +35,7 @@ def load_nwb(
         As for `from_spike_times`.
     """
     pynwb, columns = need("pynwb", "analysis"), dict(columns or {})
-    area_column = columns.pop("area", "area")
+    area_column, path = columns.pop("area", "area"), as_path(path)
     with reading(path):
         try:
             with pynwb.NWBHDF5IO(str(path), "r") as io:
@@ -51,7 +52,7 @@ def load_nwb(
                 }
         # pynwb, HDMF and h5py each raise errors of their own kinds for a foreign file.
         except Exception as error:
-            if not Path(path).exists():
+            if not path.exists():
                 raise InputError("does not exist") from None
             raise InputError(f"is not a whole NWB file: {error}") from None
         if len(found) < 2 or "spike_times" not in found["units"]:
@@ -73,5 +74,5 @@ def load_nwb(
             labels=labels,
             columns=columns,
             timing=timing,
-            name=area or Path(path).stem,
+            name=area or path.stem,
         )

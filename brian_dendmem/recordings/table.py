@@ -21,6 +21,7 @@ from brian_dendmem.recordings.columns import (
     renaming,
 )
 from brian_dendmem.recordings.spikes import bin_trials
+from brian_dendmem.result_files import as_path
 from brian_dendmem.tasks import TIMING, Timing
 
 _NEEDED = ("unit", "trial", "time", *REQUIRED)
@@ -55,8 +56,9 @@ def load_table(
         frame = clean_columns(table, [*_NEEDED, *labels], columns, row="row")
         return _binned(frame, area, "", labels, timing, "row")
     with reading(table):
-        frame = clean_columns(_read(Path(table), columns), [*_NEEDED, *labels], columns, row="line")
-        return _binned(frame, area, Path(table).stem, labels, timing, "line")
+        path = as_path(table)
+        frame = clean_columns(_read(path, columns), [*_NEEDED, *labels], columns, row="line")
+        return _binned(frame, area, path.stem, labels, timing, "line")
 
 
 def _read(path: Path, columns: Mapping[str, str] | None) -> pd.DataFrame:

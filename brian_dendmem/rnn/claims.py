@@ -13,9 +13,9 @@ import xarray as xr
 from scipy import stats
 
 from brian_dendmem.errors import InputError
-from brian_dendmem.rnn.settings import ARCHITECTURES, STRATEGIES
+from brian_dendmem.rnn.settings import ARCHITECTURES
 from brian_dendmem.rnn.surveys import rdm_similarity
-from brian_dendmem.tasks import CONTEXTS, TIMING
+from brian_dendmem.tasks import CONTEXTS, STRATEGIES, TIMING
 
 ALPHA = 0.05
 _DISTRACTOR = {"R1": "second", "R2": "first"}

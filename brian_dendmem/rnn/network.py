@@ -12,7 +12,7 @@ import xarray as xr
 
 from brian_dendmem.analysis.files import FORMAT_VERSION, write_dataset
 from brian_dendmem.errors import InputError
-from brian_dendmem.result_files import newer_format
+from brian_dendmem.result_files import as_path, newer_format
 from brian_dendmem.rnn.settings import ARCHITECTURES, Settings
 from brian_dendmem.rnn.weights import AXES, Weights, shapes
 from brian_dendmem.tasks import CONTEXTS
@@ -116,7 +116,7 @@ class Network:
 
 def open_network(path: Path | str) -> Network:
     """Open one network's file. Its weights are read as they are needed."""
-    network = read_network(Path(path).expanduser())
+    network = read_network(as_path(path))
     warn_unconverged([network])
     return network
 
@@ -126,7 +126,7 @@ def open_networks(path: Path | str) -> list[Network]:
 
     Networks that did not converge are included, and named in a warning.
     """
-    path = Path(path).expanduser()
+    path = as_path(path)
     networks = []
     if not path.is_dir():
         networks.append(read_network(path))

@@ -15,8 +15,6 @@ HEADS = {
     "preallocate": ("target", "distractor"),
 }
 ARCHITECTURES = tuple(HEADS)
-# The strategy that each is built to follow, as the analyses name their templates.
-STRATEGIES = dict(zip(HEADS, ("Overwrite", "Ordinal", "Pre-allocate"), strict=True))
 RICH_GAIN = 1.0  # the paper calls gains up to this rich, and larger ones lazy
 
 _MOST_STATES = 2**20  # batch times units: a step then holds about 2 GB

@@ -15,6 +15,7 @@ from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.protocols.editing import with_change
 from brian_dendmem.protocols.ranges import Series, listed, series_values
 from brian_dendmem.protocols.yaml_io import read_file
+from brian_dendmem.result_files import as_path
 from brian_dendmem.rnn.settings import ARCHITECTURES, Architecture, Gain, Recipe, Settings, Steps
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Sweep(Recipe):
         read as YAML, and None removes a key.
         """
         presets = builtin_files("models", "rnn/*.yaml")
-        document, places = read_file(file_or_builtin(source, presets, "preset").expanduser())
+        document, places = read_file(file_or_builtin(source, presets, "preset"))
         for key, value in (changes or {}).items():
             keys, place = key.strip().split("."), f"--set {key.strip()}"
             document = with_change(document, keys, value, place, places)
@@ -132,6 +133,6 @@ class Sweep(Recipe):
         """
         from brian_dendmem.rnn.running import train_into
 
-        folder = Path(folder).expanduser()
+        folder = as_path(folder)
         options = {"workers": workers, "scheduler": scheduler, "progress": progress}
         return train_into(folder, self.networks(), overwrite, options)

@@ -19,6 +19,7 @@ import platformdirs
 from filelock import FileLock
 
 from brian_dendmem.errors import InputError
+from brian_dendmem.result_files import as_path
 
 _DIGEST = "digest"
 _DEFAULT_MB = 500
@@ -72,7 +73,7 @@ def class_digest(*classes: type) -> str:
 def cache_folder() -> Path:
     """Where builds are kept: ``DENDMEM_CACHE``, or the user's cache folder."""
     chosen = os.environ.get("DENDMEM_CACHE") or platformdirs.user_cache_dir("brian_dendmem")
-    return Path(chosen).expanduser().absolute() / "builds"
+    return as_path(chosen).absolute() / "builds"
 
 
 def find(key: str) -> Path | None:

@@ -20,7 +20,7 @@ from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.presets import choose_model
 from brian_dendmem.protocols.task import own_key
 from brian_dendmem.protocols.yaml_io import Places, read_file, read_mapping, to_text
-from brian_dendmem.result_files import open_result
+from brian_dendmem.result_files import as_path, open_result
 from brian_dendmem.running import cache, results, stores
 from brian_dendmem.running.executors import execute
 from brian_dendmem.running.job import BACKENDS, Job
@@ -116,7 +116,7 @@ class Protocol(Description):
         """The protocol as YAML, also written to `path` if one is given."""
         text = to_text(self.plain())
         if path is not None:
-            Path(path).write_text(text, encoding="utf-8")
+            as_path(path).write_text(text, encoding="utf-8")
         return text
 
     def resolved(self, seed: int) -> str:
@@ -185,7 +185,7 @@ class Protocol(Description):
         if output is None:
             return self._simulate(None, backend, batch, **how)
         self.write(output, backend=backend, overwrite=overwrite, batch=batch, **how)
-        return open_result(Path(output).expanduser())
+        return open_result(output)
 
     def write(
         self,
@@ -197,7 +197,7 @@ class Protocol(Description):
         **how: Any,
     ) -> None:
         """As `run` with an output file, but without opening the result."""
-        output = Path(output).expanduser()
+        output = as_path(output)
         output = output.resolve() if output.is_symlink() else output
         with stores.workspace(output, overwrite) as folder:
             self._simulate((output, folder), backend, batch, **how)

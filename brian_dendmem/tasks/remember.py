@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike
 from brian_dendmem.errors import InputError, unknown
 
 CONTEXTS = ("R1", "R2")
+# The paper's three ways to do the task, by their names as circuits and as networks.
+STRATEGIES = {"overwrite": "Overwrite", "ordinal": "Ordinal", "preallocate": "Pre-allocate"}
 STIMULI = ("first", "second")
 EPOCHS = ("fixation", "stimulus1", "delay1", "stimulus2", "delay2", "response")
 MEMORY_EPOCHS = EPOCHS[1:5]

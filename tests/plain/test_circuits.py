@@ -169,6 +169,8 @@ def test_analyze_takes_a_result(dendmem):
     )
     done = dendmem("analyze", "task-activity.nc", "--virtual", "--splits", 2, "-o", "found.nc")
     assert "Verdict: Ordinal" in done.stdout and xr.load_dataset("found.nc").n_units == 200
+    dendmem("analyze", "task-activity.nc", "--virtual", "--splits", 1, "--seed", 1, "-o", "next.nc")
+    assert not xr.load_dataset("next.nc").rdm.equals(xr.load_dataset("found.nc").rdm)
     for name in ("task-activity.nc", "found.nc"):
         assert dendmem("plot", name).exit_code == 0
     dendmem("run", "fig4g")

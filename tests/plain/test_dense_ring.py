@@ -1,5 +1,7 @@
 """The fast path against Eqs. 13 and 14 as written."""
 
+import platform
+
 import numpy as np
 import pytest
 from brian2 import Network, StateMonitor, ms, prefs
@@ -8,7 +10,15 @@ from hypothesis import strategies as st
 from scipy import sparse
 from support import DenseRing, ring_distances, run
 
-from brian_dendmem import BistableRing, RateAutapse, dendrite_thresholds, hysteresis, weights
+from brian_dendmem import (
+    BistableRing,
+    RateAutapse,
+    dendrite_thresholds,
+    hysteresis,
+    read_bump,
+    weights,
+)
+from brian_dendmem.running.toolchain import compiler
 
 # Round values make w*r land exactly on thresholds, where T/w and w*r > T can disagree.
 THRESHOLDS = st.lists(
@@ -87,6 +97,27 @@ def test_any_weights_thresholds_and_input_in_a_protocol(seed, thresholds):
             counts.append(plain.up.sum(axis=1))
     np.testing.assert_allclose(result.v, expected, atol=1e-11)
     np.testing.assert_array_equal(result.n_up, counts)
+
+
+@pytest.mark.parametrize("flag", ["", "-mno-avx512f"][: 1 + (platform.machine() == "x86_64")])
+def test_a_ring_of_several_blocks_with_and_without_wide_vectors(flag, monkeypatch):
+    n = 805  # two blocks of 384 neurons, four vectors, and five neurons more
+    keys = {
+        "model": {"preset": "ring", "n": n, "T_up": 4},
+        "seed": 1,
+        "epochs": {"duration": "80 ms", "stimulus": {"amplitude": 20, "location": 0}, "noise": 20},
+        "record": {"every": "1 ms", "quantities": ["v", "z", "rate", "n_up", "amplitude"]},
+    }
+    monkeypatch.setenv("CXX", " ".join([*compiler(), flag]))
+    found = run(**keys).isel(trial=0)
+    np.testing.assert_array_equal(found.z, run(how={"backend": "numpy"}, **keys).z[0])
+    dense = DenseRing(18 / (ring_distances(n) + 2) ** 2, 360 / n, 1 / n)
+    cue = 20 * np.exp(-(ring_distances(n)[0] ** 2) / 200)
+    expected = [dense.step(cue + 20 * z, T_up=4) for z in found.z.to_numpy()[1:]]
+    np.testing.assert_allclose(found.v[1:], expected, atol=1e-11)
+    assert dense.up[:, -5:].any()
+    bump = read_bump(found.rate.to_numpy(), found.n_up.to_numpy())
+    np.testing.assert_allclose(found.amplitude, bump.amplitude, atol=1e-11)
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 90])

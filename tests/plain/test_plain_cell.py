@@ -117,12 +117,49 @@ class WithH(SpikingAutapse):
         g_h: Quantity = 1 * uS / mm**2
 
 
-def test_a_subclass_with_an_extra_channel_runs_in_a_protocol():
+@pytest.mark.parametrize("backend", ["cpp", "numpy"])
+def test_a_subclass_with_an_extra_channel_runs_in_a_protocol(backend):
     epochs = [{"duration": "40 ms", "stimulus": {"rate": "250 Hz"}}]
-    result = run(model=WithH, sweep={"g_h": [0, "2 uS/mm**2"]}, epochs=epochs, record=EVERY_STEP)
+    keys = {"sweep": {"g_h": [0, "2 uS/mm**2"]}, "epochs": epochs, "record": EVERY_STEP}
+    result = run(model=WithH, how={"backend": backend}, **keys)
     expected = [plain_cell(4000, soma=range(0, 4000, 400), g_h=g_h) for g_h in (0, 2)]
     np.testing.assert_allclose(traces(result)[:, 0], expected, atol=1e-4)
     assert result.g_h.values.tolist() == [0, 2] and result.g_h.units == "uS/mm**2"
+
+
+class OneBlocked(SpikingAutapse):
+    extra = "I_NMDA_3 = 0*amp/meter**2 : amp/meter**2"
+
+
+@pytest.mark.parametrize("backend", ["cpp", "numpy"])
+def test_a_dendrite_may_differ_from_the_others(backend):
+    epochs = {"duration": "20 ms", "stimulus": {"rate": "250 Hz", "target": "dendrites"}}
+    result = run(model=OneBlocked, epochs=epochs, record=EVERY_STEP, how={"backend": backend})
+    expected = plain_cell(2000, dendrite=range(0, 2000, 400), scale=np.arange(10) != 2)
+    np.testing.assert_allclose(traces(result)[0], expected, atol=1e-4)
+
+
+def test_a_cell_alone_and_among_others_with_more_dendrites_than_a_vector_holds():
+    stimulus = {"rate": "300 Hz", "poisson": True, "target": "dendrites"}
+    keys = {"model": {"preset": "spiking-autapse", "n_dendrites": 17}, "seed": 1}
+    keys.update(epochs={"duration": "50 ms", "stimulus": stimulus}, record={"every": "1 ms"})
+    alone, among = run(**keys), run(trials=16, **keys)
+    np.testing.assert_array_equal(traces(alone)[0], traces(among)[0])
+    assert np.ptp(alone.v_dend[0, -1].to_numpy()) > 1
+
+
+def test_restore_puts_every_dendrite_back(numpy_target):
+    cells = SpikingAutapse(2)
+    cells.s_NMDA_4[1] = 1
+    network = Network(cells)
+    network.store()
+    ends = []
+    for _ in range(2):
+        network.restore()
+        network.run(5 * ms, namespace={})
+        ends.append(cells.v_dend_4 / mV)
+    np.testing.assert_array_equal(*ends)
+    assert ends[0][0] == pytest.approx(plain_cell(500)[-1, 4]) and ends[0][1] > ends[0][0] + 1
 
 
 def test_poisson_trains_and_noise_follow_theory():

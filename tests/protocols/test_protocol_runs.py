@@ -1,6 +1,7 @@
 """What protocols promise: layout, sweeps, repeats, seeds and a caller left alone."""
 
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ from brian_dendmem import (
     Repeat,
     SimulationError,
     Stimulus,
+    analysis,
 )
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.running import job
@@ -74,6 +76,43 @@ def test_noise_is_shared_only_on_request_and_a_drawn_seed_is_stored():
     np.testing.assert_array_equal(shared.z_end[0], shared.z_end[1])
     assert apart.seed != shared.seed
     xr.testing.assert_equal(run(seed=apart.seed, **keys), apart)
+
+
+def test_a_protocol_that_is_changed_in_place_or_pickled_runs_as_it_now_reads():
+    epochs = {"duration": "500 ms", "stimulus": {"amplitude": "A"}}
+    keys = {"model": "rate-autapse", "seed": 0, "epochs": epochs}
+    protocol = Protocol(sweep={"A": [1]}, **keys)
+    run(protocol)
+    protocol.sweep["A"] = (2, 3)
+    expected = run(sweep={"A": [2, 3]}, **keys)
+    xr.testing.assert_identical(run(protocol), expected)
+    xr.testing.assert_identical(run(pickle.loads(pickle.dumps(protocol))), expected)
+
+
+def test_what_a_short_condition_never_reaches_is_nan():
+    record = {"every": "20 ms", "quantities": "rate", "epoch_means": {"quantities": "rate"}}
+    epochs = [{"duration": "30 ms"}, {"duration": "T * ms"}]
+    result = run(model="rate-autapse", sweep={"T": [0, 10, 25]}, epochs=epochs, record=record)
+    np.testing.assert_array_equal(result.time, [0, 0.02, 0.04, 0.055])
+    nan = np.nan
+    np.testing.assert_array_equal(result.rate[:, 0], [[0, 0, nan, nan], [0, 0, 0, nan], [0] * 4])
+    np.testing.assert_array_equal(result.rate_mean[:, 0], [[0, nan], [0, 0], [0, 0]])
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch, dendmem):
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    np.save(home / "w.npy", np.eye(360))
+    (home / "model.yaml").write_text("preset: ring\nweights: {kind: matrix, file: ~/w.npy}")
+    Protocol(model="~/model.yaml", epochs={"duration": "10 ms"}).to_yaml("~/short.yaml")
+    assert dendmem("run", "~/short.yaml", "--output=~/short.nc", "--plot").exit_code == 0
+    Protocol.from_result("~/short.nc").run("~odd.nc", progress=False).close()
+    activity = analysis.planted_activity("Ordinal", 6, 1)
+    analysis.save_activity(activity, "~/activity.nc")
+    xr.testing.assert_equal(analysis.open_activity("~/activity.nc"), activity)
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "~odd.nc"}
+    assert (home / "short.png").exists()
 
 
 def test_editing_numbers_compiles_nothing(monkeypatch):
