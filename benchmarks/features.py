@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks._jobs import CUE, JOBS, MATRIX_JOB, POISSON_JOB, RING, dense_weights, noisy
 from benchmarks._timing import Row, apart, cores, timed
 from benchmarks.peers import ring, spiking
-
-CUE = {"duration": "200 ms", "stimulus": {"amplitude": 15, "location": 70}}
-RING = {"preset": "ring", "T_up": 4, "T_down": 2}
 
 
 def protocol_seconds(**keys: Any) -> float:
@@ -20,9 +18,9 @@ def protocol_seconds(**keys: Any) -> float:
     return timed(lambda: Protocol(**keys).run(progress=False), repeats=2)
 
 
-def noisy(duration: str, **keys: Any) -> dict[str, Any]:
-    """An epoch with noise."""
-    return {"duration": duration, "noise": 10, **keys}
+def plain_trial(steps: int) -> float:
+    """Making plain Brian2's ring and running it, once its code is compiled."""
+    return timed(lambda: ring.with_brian2(np.ones(1), steps, "cython"), repeats=2)
 
 
 def dense_ring(w: np.ndarray, steps: int) -> None:
@@ -51,62 +49,15 @@ def _ring_rows() -> Iterator[Row]:
         min(apart(peer, np.ones(1), 20_000)[0] for peer in (ring.with_jax, ring.with_numba))
         / 20_000
     )
-    sweep = {"A": {"from": 5, "to": 24.998, "step": 0.002}}
-    cue = {**CUE, "stimulus": {"amplitude": "A", "location": 70}}
-    steps = {"repeat": {"k": {"from": 1, "to": 1000}}}
-    moving = {"amplitude": 10, "location": 0, "final_location": 300}
-    jobs = {
-        "One short trial": (1200, single, {"epochs": [CUE, noisy("1 s")]}),
-        "One trial of 1,000 s": (
-            1_000_200,
-            single,
-            {"epochs": [CUE, noisy("1000 s")], "record": {"every": "1 s"}},
-        ),
-        "1,000 epochs of 200 ms, one trial": (
-            200_000,
-            single,
-            {
-                "epochs": {
-                    **steps,
-                    "epochs": noisy("200 ms", stimulus={"amplitude": 5, "location": "k"}),
-                },
-                "record": {"every": "200 ms"},
-            },
-        ),
-        "10,000 one-trial conditions": (
-            1.2e7,
-            batched,
-            {"sweep": sweep, "epochs": [cue, noisy("1 s")], "record": {"epoch_ends": "amplitude"}},
-        ),
-        "Location and amplitude at every step, 100 trials": (
-            520_000,
-            batched,
-            {"trials": 100, "epochs": [CUE, noisy("5 s")], "record": {"every": "1 ms"}},
-        ),
-        "All rates at every step, 20 trials": (
-            104_000,
-            batched,
-            {
-                "trials": 20,
-                "epochs": [CUE, noisy("5 s")],
-                "record": {"every": "1 ms", "quantities": "rate"},
-            },
-        ),
-        "A moving bump, 100 trials": (
-            500_000,
-            batched,
-            {"trials": 100, "epochs": noisy("5 s", stimulus=moving), "record": {"every": "1 s"}},
-        ),
-    }
-    for job, (count, per_step, keys) in jobs.items():
-        peer = "JAX" if per_step == batched else "JAX or Numba"
-        yield Row(job, protocol_seconds(model=RING, **keys), peer, count * per_step, 2)
+    for job, (trials, steps, keys) in JOBS.items():
+        peer, per_step = ("JAX or Numba", single) if trials == 1 else ("JAX", batched)
+        ours = protocol_seconds(model=RING, **keys)
+        yield Row(job, ours, peer, trials * steps * per_step, 2)
+        if job == "One short trial":
+            yield Row(job, ours, "Plain Brian2, Cython", apart(plain_trial, steps), 2)
 
-    from brian_dendmem import BistableRing
-
-    w = BistableRing.Parameters(weights={"jitter": 0.3}).wiring().matrix().toarray()
-    keys = {"trials": 100, "epochs": [CUE, noisy("2 s")], "record": {"every": "1 s"}}
-    ours = protocol_seconds(model={**RING, "weights": w}, **keys)
+    w = dense_weights()
+    ours = protocol_seconds(model={**RING, "weights": w}, **MATRIX_JOB)
     yield Row(
         "A dense weight matrix, 100 trials",
         ours,
@@ -150,10 +101,7 @@ def rows() -> Iterator[Row]:
             2,
         )
 
-        epochs = {"duration": "1 s", "stimulus": {"rate": "40 Hz", "poisson": True}}
-        ours = protocol_seconds(
-            model="spiking-autapse", trials=500, epochs=epochs, record={"quantities": "spike_times"}
-        )
+        ours = protocol_seconds(**POISSON_JOB)
         peer, _ = apart(spiking.with_jax, np.ones(500), [(20_000, 40)], True)
         yield Row("Poisson input, 500 cells", ours, "JAX, periodic input", 5 * peer, 2)
 

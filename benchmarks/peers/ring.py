@@ -119,7 +119,7 @@ def with_numba(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
 
 
 def with_brian2(
-    gaps: np.ndarray, steps: int, device: str = "cpp_standalone"
+    gaps: np.ndarray, steps: int, device: str = "cpp_standalone", monitor: bool = False
 ) -> tuple[float, np.ndarray]:
     """Summed Synapses, as a Brian2 user would write it. Call it in a process of its own."""
     import brian2 as b
@@ -148,5 +148,6 @@ def with_brian2(
     band.w = np.tile(WEIGHTS, trials * N)
     band.up = (WEIGHTS * start[source] > 3).ravel()
     band.run_regularly("up = int(w*r_pre > 3 + gap_pre*(1 - 2*up))")
-    seconds = timed_run(b.Network(pool, ring, inhibition, band), steps * b.ms)
+    monitors = [b.StateMonitor(ring, "r", record=True)] if monitor else []
+    seconds = timed_run(b.Network(pool, ring, inhibition, band, monitors), steps * b.ms)
     return seconds, np.maximum(ring.v[:], 0).reshape(trials, N)

@@ -63,9 +63,16 @@ def with_jax(scales: np.ndarray, epochs: Epochs, autapse: bool) -> tuple[float, 
 
 
 def with_brian2(
-    scales: np.ndarray, epochs: Epochs, autapse: bool, device: str = "cpp_standalone"
+    scales: np.ndarray,
+    epochs: Epochs,
+    autapse: bool,
+    device: str = "cpp_standalone",
+    poisson: bool = False,
 ) -> tuple[float, np.ndarray]:
-    """One NeuronGroup with Brian2's default flags. Call it in a process of its own."""
+    """One NeuronGroup with Brian2's default flags. Call it in a process of its own.
+
+    With `poisson`, each cell has a random train of its own, at the first epoch's rate.
+    """
     import brian2 as b
 
     select_device(device)
@@ -98,8 +105,12 @@ def with_brian2(
     cells.set_states({"scale": scales, "vs": -70, **{f"v{i}": -70 for i in range(10)}})
     train = _train(epochs)
     times = np.flatnonzero(train) * DT * b.ms
-    source = b.SpikeGeneratorGroup(1, np.zeros(len(times), int), times)
+    source = (
+        b.PoissonGroup(len(scales), epochs[0][1] * b.Hz)
+        if poisson
+        else b.SpikeGeneratorGroup(1, np.zeros(len(times), int), times)
+    )
     synapses = b.Synapses(source, cells, on_pre="stim += 0.5*(1 - stim)" if autapse else excite)
-    synapses.connect()
+    synapses.connect(j="i" if poisson else None)
     seconds = timed_run(b.Network(cells, source, synapses), len(train) * DT * b.ms)
     return seconds, np.transpose([cells.state(f"v{i}")[:] for i in range(10)])

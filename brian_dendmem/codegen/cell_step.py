@@ -43,7 +43,7 @@ class CellStep(TrialUpdater):
                 "accuracy, and use sigma or z for noise.",
                 ("method",),
             )
-        factors, self.steps = euler_with_exact_decay(equations)
+        factors, steps = euler_with_exact_decay(equations)
         self.factors = assignments(factors)
         if group._blank and factors:
             # In a protocol, parameters change only between epochs.
@@ -58,7 +58,8 @@ class CellStep(TrialUpdater):
             if equations[name].var_type == "float" and not equations[name].flags
         ]
         families = families_among(stored, group.parameters.dendrites)
-        self.alike, self.rest = split_alike(self.steps, families)
+        self.alike, self.rest = split_alike(steps, families)
+        self.whole = named_gates(steps)
         used = get_identifiers(" ".join(self.alike.values()))
         self.families = {each: members for each, members in families.items() if each in used}
         if isinstance(get_device(), RuntimeDevice):
@@ -73,7 +74,7 @@ class CellStep(TrialUpdater):
 
     def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
         on_numpy = code_class(self.group) is NumpyCodeObject
-        rules = named_gates({**self.alike, **self.rest} if on_numpy else self.steps)
+        rules = named_gates({**self.alike, **self.rest}) if on_numpy else self.whole
         return rules.gate_code() + self.factors + rules.update_code() + _HOLD
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
@@ -88,7 +89,7 @@ class CellStep(TrialUpdater):
 
     def _split_for_cpp(self) -> None:
         """Give ``cell_step.cpp`` its four pieces of code."""
-        whole, alike, rest = map(named_gates, (self.steps, self.alike, self.rest))
+        whole, alike, rest = self.whole, named_gates(self.alike), named_gates(self.rest)
         arguments = {}
         for name, (c, x) in whole.gates.items():
             arguments.update({f"{name}_c": c, f"{name}_x": x})

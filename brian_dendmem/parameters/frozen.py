@@ -48,15 +48,16 @@ class Strict(BaseModel):
         fields = type(self).model_fields
         values = {}
         for name, value in self:
-            if name not in fields:
-                values[name] = plain(value)
-            elif fields[name].is_required() or plain(value) != plain(fields[name].default):
-                values[fields[name].alias or name] = plain(value)
+            field, written = fields.get(name), plain(value)
+            if field is None or field.is_required() or written != plain(field.default):
+                values[getattr(field, "alias", None) or name] = written
         return values
 
 
 def plain(value: Any) -> Any:
     """`value` in the types that YAML can hold."""
+    if type(value) in (str, int, float):
+        return value
     if isinstance(value, Strict):
         return value.plain()
     if isinstance(value, Mapping):
@@ -90,14 +91,18 @@ def _as_input_error(error: ValidationError) -> InputError:
     return InputError(problem, first["loc"])
 
 
+def _least(value: Quantity) -> float:
+    return np.asarray(value).item() if value.size == 1 else np.asarray(value).min(initial=np.inf)
+
+
 def _positive(value: Quantity) -> Quantity:
-    if (np.asarray(value) <= 0).any():
+    if _least(value) <= 0:
         raise InputError(f"must be above zero, but is {as_text(value.min())}")
     return value
 
 
 def _not_negative(value: Quantity) -> Quantity:
-    if (np.asarray(value) < 0).any():
+    if _least(value) < 0:
         raise InputError(f"cannot be negative, but is {as_text(value.min())}")
     return value
 

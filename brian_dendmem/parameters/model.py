@@ -23,7 +23,8 @@ class ModelParameters(Frozen):
 
     def values(self) -> dict[str, Any]:
         """The value of each variable that the parameters decide. Extend it for derived values."""
-        return {name: value for name, value in self if isinstance(value, int | float | np.ndarray)}
+        numeric = (int, float, np.ndarray)
+        return {name: value for name, value in vars(self).items() if isinstance(value, numeric)}
 
     def initial_state(self) -> dict[str, Any]:
         """Variables that do not start at zero."""

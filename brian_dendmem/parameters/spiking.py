@@ -67,18 +67,23 @@ class SpikingParameters(ModelParameters):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        sizes = {getattr(x, "size", 1) for name, x in self if name != "g_NMDA_each"} - {1}
+        own = self._in_si()
+        each = np.atleast_1d(own.pop("g_NMDA_each"))
+        sizes = {value.size for value in own.values()} - {1}
         if len(sizes) > 1:
             raise InputError(f"has arrays of the lengths {sorted(sizes)}. Give one value per cell.")
-        each = np.atleast_1d(np.asarray(self.g_NMDA_each))
         if each.size and (each.shape != (self.n_dendrites,) or np.any(np.diff(each) > 0)):
             problem = f"needs n_dendrites = {self.n_dendrites} values, the strongest first"
             raise InputError(problem, ("g_NMDA_each",))
-        if np.any(self.V_reset >= self.V_th):
+        if (own["V_reset"] >= own["V_th"]).any():
             raise InputError("must lie below V_th, or the cell never stops firing", ("V_reset",))
-        if np.any(self.jump > 1):
+        if (own["jump"] > 1).any():
             raise InputError("is a share of the closed channels, so at most 1", ("jump",))
         return self
+
+    def _in_si(self) -> dict[str, np.ndarray]:
+        """The fields without their units, whose checks would slow a sweep of many values."""
+        return {name: np.asarray(value) for name, value in vars(self).items()}
 
     @property
     def dendrites(self) -> range:
@@ -102,7 +107,7 @@ class SpikingParameters(ModelParameters):
         return {**dict.fromkeys(voltages, self.V_init), "last_spike": -np.inf, "interval": np.inf}
 
     def check_step(self, dt: Quantity) -> None:
-        own = {name: np.asarray(value) for name, value in self}
+        own = self._in_si()
         dendrite = own["g_Kir"] * own["Kir_scale"] + np.asarray(self.nmda(1)) * own["NMDA_scale"]
         dendrite = dendrite + own["g_AMPA"] + own["eta"] * own["g_ds"]
         open_ = own["g_L"] + np.maximum(dendrite, own["g_stim"] + self.n_dendrites * own["g_ds"])

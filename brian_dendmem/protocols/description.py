@@ -63,7 +63,9 @@ class Epoch(Strict):
 
     def plain(self) -> dict[str, Any]:
         values = super().plain()
-        return {**values, "stimulus": self.stimulus[0]} if len(self.stimulus) == 1 else values
+        if len(self.stimulus) == 1:
+            (values["stimulus"],) = values["stimulus"]
+        return values
 
 
 def _epochs(value: Any) -> tuple["Epoch | Repeat", ...]:
@@ -218,4 +220,4 @@ class Description(Strict):
     def plain(self) -> dict[str, Any]:
         cls, values = self.model
         model = {"preset": cls.preset, **values} if values else cls.preset
-        return plain({**super().plain(), "model": model})
+        return {**super().plain(), "model": plain(model)}

@@ -149,7 +149,7 @@ class Plan:
             with under(*slot.key):
                 with under("noise"):
                     noise = evaluate(epoch.noise, names)
-                noise = self.model.checked_noise(noise, "noise")
+                noise = self.model.checked_noise(noise, "noise") if epoch.noise else 0
                 with under("set"):
                     now = self._changed(parameters, epoch.set, names)
             return {**self._numbers(now), "sigma": float(noise)}
@@ -284,12 +284,14 @@ class Plan:
 
     def _numbers(self, parameters: Any) -> dict[str, Any]:
         """The variables that the parameters decide, in SI."""
-        numbers = {name: np.asarray(value, float) for name, value in parameters.values().items()}
-        for name, value in numbers.items():
-            if value.size not in (1, parameters.neurons):
+        numbers: dict[str, Any] = {}
+        for name, given in parameters.values().items():
+            value = np.asarray(given, float)
+            if value.ndim and value.size not in (1, parameters.neurons):
                 problem = "must be one value. To try several, sweep it."
                 raise InputError(problem, ("model", name))
-        return {name: value if value.ndim else float(value) for name, value in numbers.items()}
+            numbers[name] = value if value.ndim else value.item()
+        return numbers
 
     def _changed(self, parameters: Any, changes: dict[str, Any], names: Names) -> Any:
         if not changes:

@@ -98,7 +98,10 @@ def epoch_steps(slots: Sequence[Slot], conditions: Conditions, dt: float) -> NDA
     steps, grid = np.empty((*shape, len(slots)), np.int64), conditions.grid()
     known: dict[Any, Any] = {}
     for index, slot in enumerate(slots):
-        key = (slot.key, *(float(value) for name, value in slot.repeats.items() if name in timed))
+        # The same text takes as long anywhere, unless a repeat's name is in it.
+        key: Any = slot.epoch.duration
+        if repeated := [float(value) for name, value in slot.repeats.items() if name in timed]:
+            key = (slot.key, *repeated)
         if key not in known:
             with under(*slot.key, "duration"):
                 if names_in(slot.epoch.duration) & conditions.draws.keys():

@@ -224,20 +224,20 @@ class Protocol(Description):
         seed = secrets.randbits(32) if self.seed is None else self.seed
         store: stores.MemoryStore | stores.DiskStore
         with _located(self._places):
+            plan = self._plan()
             if paths is None:
-                store = stores.MemoryStore(self._plan().seeded(seed))
+                store = stores.MemoryStore(plan.seeded(seed))
             else:
-                folder = paths[1] / self._identity(backend)
+                folder = paths[1] / self._identity(plan, backend)
                 seed = stores.remembered_seed(folder, seed)
-                store = stores.DiskStore(self._plan().seeded(seed), folder, paths[0])
+                store = stores.DiskStore(plan.seeded(seed), folder, paths[0])
             plan = store.plan
             job = Job(plan, backend, batch, into=store.rows)
             execute(job, store.missing, plan.conditions.runs, store.keep, **how)
         return store.finish(results.labels(plan, self.resolved(seed), backend))
 
-    def _identity(self, backend: str) -> str:
+    def _identity(self, plan: Plan, backend: str) -> str:
         """Equal only for runs whose chunks can be mixed."""
-        plan = self._plan()
         equations = sorted(map(str, plan.equations(plan.first_parameters).values()))
         text = self.resolved(-1 if self.seed is None else self.seed)
         methods = cache.class_digest(plan.model, plan.model.Parameters)
