@@ -58,7 +58,7 @@ def rows() -> Iterator[Row]:
                 job = f"Ring, {trials} x {steps:,} steps{feature}, {name}"
                 yield Row(job, ours, "Plain Brian2", peer, 2)
         for device, name in NAMES.items():
-            steps = {"numpy": 2000, "cython": 20_000}.get(device, 100_000)
+            steps = {"numpy": 2000, "cython": 20_000}.get(device, 1_000_000)
             for cells, poisson in ((1, False), (100, False), (100, True)):
                 ours = apart(our_cells, cells, steps, device, poisson)
                 train = [(steps, 40 if poisson else 1)]

@@ -43,21 +43,26 @@ class RateStep(TrialUpdater):
         n = r.shape[1]
         sigma, T_up, T_down = (array(name)[::n, None] for name in ("sigma", "T_up", "T_down"))
         self.numpy_noise(sigma)
-        array("_bad_thresholds")[:] |= not np.all((T_down >= 0) & (T_down <= T_up))
-        array("_seen")[:] = -1  # this target keeps no bounds; another must work them out anew
-        array("r_total")[:] = r.sum(axis=1)
+        r.sum(axis=1, out=array("r_total"))
+        array("_seen").fill(-1)  # this target keeps no bounds; another must work them out anew
+        if np.count_nonzero((T_down >= 0) & (T_down <= T_up)) < len(T_up):
+            array("_bad_thresholds").fill(1)
+            return
 
-        row, offset, weight = array("_row"), array("_reach"), array("_weight")
-        k_up, n_up = array("k_up").reshape(r.shape), array("n_up").reshape(r.shape)
-        T_up, T_down = np.broadcast_to(T_up, (trials, 1)), np.broadcast_to(T_down, (trials, 1))
-        for change, edge, threshold in ((1, 0, T_up), (-1, -1, T_down)):
+        offset, weight, k_up, n_up = map(array, ("_reach", "_weight", "k_up", "n_up"))
+        edge, cells = array("_row") + k_up.reshape(r.shape), None
+        while True:  # each turn moves a neuron by one dendrite, and drops those that have settled
             # Before a row's start stands the zero that ends another row, or the last one.
-            w = weight[row + k_up + edge]
-            trial, j = np.nonzero(((w * r > threshold) == (change > 0)) & (w > 0))
-            while len(j):
-                entry = row[j] + k_up[trial, j] + edge
-                np.add.at(n_up, (trial, (j + offset[entry]) % n), change)
-                k_up[trial, j] += change
-                w = weight[entry + change]
-                again = ((w * r[trial, j] > threshold[trial, 0]) == (change > 0)) & (w > 0)
-                trial, j = trial[again], j[again]
+            weakest_up = weight.take(edge - 1)
+            falls = (weakest_up * r <= T_down) & (weakest_up > 0)
+            moving = np.flatnonzero(falls | (weight.take(edge) * r > T_up))
+            if not len(moving):
+                return
+            own = moving // n % len(T_up) if cells is None else moving
+            cells = moving if cells is None else cells[moving]
+            falls, edge, r = falls.take(moving), edge.take(moving), r.take(moving)
+            T_up, T_down, change = T_up.take(own), T_down.take(own), 1 - 2 * falls
+            j = cells % n
+            np.add.at(n_up, cells - j + (j + offset[edge - falls]) % n, change)
+            k_up[cells] += change
+            edge += change

@@ -183,15 +183,18 @@ class TrialUpdater(TrialCode):
     def numpy_noise(self, sigma: np.ndarray) -> None:
         """Fill ``z``, given each trial's sigma as a column."""
         z = self.array("z").reshape(len(self.array("_noise_key")), -1)
-        if not sigma.any():
-            z[:] = 0
-        elif z.size < 4096 and not self.group._seeded:  # too few to repay our generator's 130 calls
-            z[:] = np.random.standard_normal(z.shape) * (sigma != 0)
+        if not (noisy := np.count_nonzero(sigma)):
+            z.fill(0)
+            return
+        if z.size < 4096 and not self.group._seeded:  # too few to repay our generator's 130 calls
+            z[:] = np.random.standard_normal(z.shape)
         else:
             keys = self.array("_noise_key") + self.array("_noise_salt")
             # Without a seed the salt alone changes, so that seed() repeats the noise at any time.
             step = self.array("t_in_timesteps")[0] if self.group._seeded else 0
-            z[:] = noise.normals(keys, step, z.shape[1]) * (sigma != 0)
+            z[:] = noise.normals(keys, step, z.shape[1])
+        if noisy < sigma.size:
+            z *= sigma != 0
 
     def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
         """The abstract code of one step."""
@@ -214,10 +217,12 @@ class NoiseSalt(Group):
         self.variables = Variables(self)
         self.variables.add_constant("N", 1)
         self.variables.add_reference("_noise_salt", group)
+        in_runtime = isinstance(get_device(), RuntimeDevice)
+        self._salt = self.variables["_noise_salt"].get_value() if in_runtime else np.zeros(1)
         self._enable_group_attributes()
-        if not isinstance(get_device(), RuntimeDevice):
+        if not in_runtime:
             code = "_noise_salt = floor(rand() * 9007199254740992.0)"
             self.run_regularly(code, when="before_groups", name=f"{self.name}_salt")
 
     def run(self) -> None:
-        self.variables["_noise_salt"].get_value()[0] = np.random.random() * 2**53
+        self._salt[0] = np.random.random() * 2**53
