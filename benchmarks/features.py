@@ -25,7 +25,7 @@ def plain_trial(steps: int) -> float:
 
 def dense_ring(w: np.ndarray, steps: int) -> None:
     """Eqs. 13 and 14 in NumPy, as any matrix needs without our sorting."""
-    rng, v, up = np.random.default_rng(0), ring.bump(), np.zeros(w.shape, bool)
+    rng, v, up = np.random.default_rng(0), ring.bump().copy(), np.zeros(w.shape, bool)
     for _ in range(steps):
         r = np.maximum(v, 0)
         drive = w * r
