@@ -55,7 +55,7 @@ class CellStep(TrialUpdater):
         stored = [
             name
             for name in equations.diff_eq_names | equations.parameter_names
-            if equations[name].var_type == "float" and not equations[name].flags
+            if equations[name].var_type == "float" and set(equations[name].flags) <= {"constant"}
         ]
         families = families_among(stored, group.parameters.dendrites)
         self.alike, self.rest = split_alike(steps, families)
