@@ -88,22 +88,24 @@ class CellStep(TrialUpdater):
             self._split_for_cpp()
 
     def _split_for_cpp(self) -> None:
-        """Give ``cell_step.cpp`` its four pieces of code."""
-        whole, alike, rest = self.whole, named_gates(self.alike), named_gates(self.rest)
-        arguments = {}
-        for name, (c, x) in whole.gates.items():
-            arguments.update({f"{name}_c": c, f"{name}_x": x})
-        for name in [*whole.gates, *arguments, *self.families]:
+        """Give ``cell_step.cpp`` its pieces of code."""
+        alike = named_gates(self.alike)
+        parts = {"step": self.whole, "rest": named_gates(self.rest)}
+        pieces = {"dendrite": self.factors + alike.gate_code(_FAST_GATE) + alike.new_code()}
+        names = set(self.families)
+        for part, rules in parts.items():
+            arguments = {}
+            for name, (c, x) in rules.gates.items():
+                arguments.update({f"{name}_c": c, f"{name}_x": x})
+            pieces[f"{part}_gates"] = assignments(arguments)
+            pieces[part] = self.factors + rules.update_code() + _HOLD
+            names.update(rules.gates, arguments)
+        for name in names:
             self.variables.add_auxiliary_variable(name, dtype=np.float64)
-        self.abstract_code: Any = {
-            "arguments": assignments(arguments),
-            "step": self.factors + whole.update_code() + _HOLD,
-            "dendrite": self.factors + alike.gate_code(_FAST_GATE) + alike.new_code(),
-            "rest": self.factors + rest.gate_code(_FAST_GATE) + rest.update_code() + _HOLD,
-        }
+        self.abstract_code: Any = pieces
         self.user_code = dict.fromkeys(self.abstract_code, "")
         self.template_kwds.update(
-            gates=list(whole.gates),
+            gates={part: list(rules.gates) for part, rules in parts.items()},
             alike=list(self.alike),
             dendrites=self.group.parameters.n_dendrites,
             families={

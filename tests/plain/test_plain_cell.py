@@ -139,9 +139,10 @@ def test_a_dendrite_may_differ_from_the_others(backend):
     np.testing.assert_allclose(traces(result)[0], expected, atol=1e-4)
 
 
-def test_a_cell_alone_and_among_others_with_more_dendrites_than_a_vector_holds():
+@pytest.mark.parametrize("model", ["spiking-autapse", OneBlocked])
+def test_a_cell_alone_and_among_others_with_more_dendrites_than_a_vector_holds(model):
     stimulus = {"rate": "300 Hz", "poisson": True, "target": "dendrites"}
-    keys = {"model": {"preset": "spiking-autapse", "n_dendrites": 17}, "seed": 1}
+    keys = {"model": {"preset": model, "n_dendrites": 17}, "seed": 1}
     keys.update(epochs={"duration": "50 ms", "stimulus": stimulus}, record={"every": "1 ms"})
     alone, among = run(**keys), run(trials=16, **keys)
     np.testing.assert_array_equal(traces(alone)[0], traces(among)[0])

@@ -1,12 +1,31 @@
 {# The spiking cell's step. Sixteen cells at a time vectorise across cells, in three passes: the
    arguments of every gate, the gates in one tight loop, and the rest. Each cell that is left over
-   vectorises across its dendrites. Both do the same arithmetic. #}
+   vectorises across its dendrites, or their gates if they differ. The arithmetic is the same. #}
 {% extends 'trials.cpp' %}
 
 {% block maincode %}
 {% macro noise(cells) %}
         dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, {{cells}},
                              {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}});
+{% endmacro %}
+{% macro find_gates(part, cells) %}
+        {% if gates[part] %}
+        {% set size = (gates[part]|length * cells + 15) // 16 * 16 %}
+        alignas(64) float _c[{{size}}], _x[{{size}}];
+        {
+            {{scalar_code[part ~ '_gates']|autoindent}}
+            DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < {{cells}}; _cell++) {
+                const int _idx = _first + _cell, _vectorisation_idx = _idx;
+                {{vector_code[part ~ '_gates']|autoindent}}
+                {% for name in gates[part] %}
+                _c[{{loop.index0 * cells}} + _cell] = {{name}}_c;
+                _x[{{loop.index0 * cells}} + _cell] = {{name}}_x;
+                {% endfor %}
+            }
+        }
+        for (int _k = {{gates[part]|length * cells}}; _k < {{size}}; _k++) _c[_k] = _x[_k] = 0;
+        DENDMEM_ROLLED for (int _k = 0; _k < {{size}}; _k++) _x[_k] = dendmem_gate(_c[_k], _x[_k]);
+        {% endif %}
 {% endmacro %}
     const size_t _vectorisation_idx = -1;
     const int _from = {{_first_trial}}, _to = {{_end_trial}}, _whole = _to - (_to - _from) % 16;
@@ -16,24 +35,12 @@
     for (int _first = _from; _first < _whole; _first += 16) {
         DENDMEM_FORGET
         {{pointers_lines|autoindent}}
-        alignas(64) float _c[{{gates|length + 1}} * 16], _x[{{gates|length + 1}} * 16];
-        {
-            {{scalar_code['arguments']|autoindent}}
-            DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < 16; _cell++) {
-                const int _idx = _first + _cell, _vectorisation_idx = _idx;
-                {{vector_code['arguments']|autoindent}}
-                {% for name in gates %}
-                _c[{{loop.index0}} * 16 + _cell] = {{name}}_c;
-                _x[{{loop.index0}} * 16 + _cell] = {{name}}_x;
-                {% endfor %}
-            }
-        }
-        DENDMEM_ROLLED for (int _k = 0; _k < {{gates|length}} * 16; _k++) _x[_k] = dendmem_gate(_c[_k], _x[_k]);
+{{find_gates('step', 16)}}
 {{noise(16)}}
         {{scalar_code['step']|autoindent}}
         DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int _cell = 0; _cell < 16; _cell++) {
             const int _idx = _first + _cell, _vectorisation_idx = _idx;
-            {% for name in gates %}
+            {% for name in gates['step'] %}
             const double {{name}} = _x[{{loop.index0}} * 16 + _cell];
             {% endfor %}
             {{vector_code['step']|autoindent}}
@@ -64,8 +71,12 @@
                 {% endfor %}
             }
         }
+{{find_gates('rest', 1)}}
         {{scalar_code['rest']|autoindent}}
         {
+            {% for name in gates['rest'] %}
+            const double {{name}} = _x[{{loop.index0}}];
+            {% endfor %}
             {{vector_code['rest']|autoindent}}
         }
         {% for each in alike %}
