@@ -18,6 +18,7 @@ LAYERS = {
     "protocols": UNITS,
     "running": ALL,
     "analysis": NONE,
+    "studies": NONE,
     "recordings": NONE,
     "rnn": NONE,
     "experiments": UNITS,

@@ -1,9 +1,11 @@
 """Population analyses, as free functions over one labelled activity type."""
 
-from brian_dendmem.analysis.activity import make_activity, open_activity, pool_units, save_activity
+from brian_dendmem.analysis._defaults import make_activity, pool_units
+from brian_dendmem.analysis.activity import epochs_of, labels_of, with_epochs
 from brian_dendmem.analysis.comparisons import compare_errors, compare_groups
 from brian_dendmem.analysis.cost import coding_cost, minimum_cost, overwrite_error
 from brian_dendmem.analysis.decoding import decode, shuffled_null
+from brian_dendmem.analysis.files import open_activity, open_analysis, save_activity, save_analysis
 from brian_dendmem.analysis.geometry import (
     canonical_correlation,
     participation_ratio,
@@ -13,7 +15,7 @@ from brian_dendmem.analysis.geometry import (
     separability,
 )
 from brian_dendmem.analysis.regression import beta_rotation, beta_space
-from brian_dendmem.analysis.report import analyze, open_analysis, save_analysis
+from brian_dendmem.analysis.report import analyze
 from brian_dendmem.analysis.resampling import sample_sizes, usable_units
 from brian_dendmem.analysis.single_units import information, selectivity
 from brian_dendmem.analysis.strategies import TEMPLATES, classify, template_similarity, templates
@@ -30,7 +32,9 @@ __all__ = [
     "compare_errors",
     "compare_groups",
     "decode",
+    "epochs_of",
     "information",
+    "labels_of",
     "make_activity",
     "minimum_cost",
     "open_activity",
@@ -51,4 +55,5 @@ __all__ = [
     "template_similarity",
     "templates",
     "usable_units",
+    "with_epochs",
 ]

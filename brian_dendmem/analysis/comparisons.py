@@ -125,7 +125,9 @@ def split_groups(
 ) -> tuple[xr.DataArray, np.ndarray, np.ndarray]:
     """The units usable in both groups, the two values of `label`, and each trial's group."""
     activity = check_activity(activity)
-    own = [str(key) for key in activity.trial.coords if key not in (*LABELS, "trial")]
+    own = [
+        str(key) for key in activity.trial.coords if key not in (*LABELS, "trial", "trial_order")
+    ]
     if label not in own:
         raise unknown("label of the trials", label, own)
     names, groups = np.unique(activity[label], return_inverse=True)

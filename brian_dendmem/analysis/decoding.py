@@ -156,7 +156,7 @@ def prepare(
         "chance": ("stimulus", [1 / len(set(locations)) for locations in LOCATIONS]),
         "floor": ("stimulus", [decoding_floor(stimulus) for stimulus in STIMULI]),
     }
-    attrs = {"n_units": pool.units, "window": window, "timing": activity.attrs["timing"]}
+    attrs = {"n_units": pool.units, "window": window, "epochs": activity.attrs["epochs"]}
     return pool, xr.Dataset(coords=coords, attrs=attrs)
 
 

@@ -1,18 +1,24 @@
 """NetCDF files of activity and of analyses, which appear whole or not at all."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 import xarray as xr
 
 from brian_dendmem import __version__
+from brian_dendmem.analysis.activity import ORDER, check_activity
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
 from brian_dendmem.result_files import as_path, check_output, newer_format, open_netcdf
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"activity": 2, "analysis": 2, "network": 1}
+Data = TypeVar("Data", xr.DataArray, xr.Dataset)
 
 
 @contextmanager
@@ -31,7 +37,7 @@ def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool
     path = as_path(path)
     check_output(path, overwrite)
     stamped = data.assign_attrs(
-        kind=kind, format_version=FORMAT_VERSION, brian_dendmem_version=__version__
+        kind=kind, format_version=FORMAT_VERSIONS[kind], brian_dendmem_version=__version__
     )
     packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
@@ -52,9 +58,45 @@ def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
     with open_netcdf(path, mend) as data:
         if data.attrs.get("kind") != kind:
             raise InputError(f"holds no {kind}. {mend}", place=str(path))
-        if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
+        if (version := data.attrs.get("format_version")) not in range(1, FORMAT_VERSIONS[kind] + 1):
             raise newer_format(version, path)
         try:
             return data.load()
         except OSError:
             raise InputError(f"is damaged. {mend}", place=str(path)) from None
+
+
+def _with_epoch_table(data: Data) -> Data:
+    """Format 1 held the four durations of one task, where there is now a table of epochs."""
+    if "epochs" in data.attrs or "timing" not in data.attrs:
+        return data
+    fixation, stimulus, delay, response = data.attrs["timing"]
+    names = ("fixation", "stimulus1", "delay1", "stimulus2", "delay2", "response")
+    edges = np.cumsum([-fixation, fixation, stimulus, delay, stimulus, delay, response])
+    table = dict(zip(names, pairwise(edges.round(9).tolist()), strict=True))
+    return data.assign_attrs(epochs=json.dumps(table))
+
+
+def save_activity(activity: xr.DataArray, path: Path | str, overwrite: bool = False) -> None:
+    """Write activity as NetCDF, which ``dendmem analyze`` and `open_activity` read."""
+    write_dataset(check_activity(activity).to_dataset(name="rate"), path, "activity", overwrite)
+
+
+def open_activity(path: Path | str) -> xr.DataArray:
+    """Read what `save_activity` wrote."""
+    activity = read_dataset(path, "activity", "save_activity").get("rate", xr.DataArray())
+    if "trial" in activity.dims and ORDER not in activity.coords:  # format 1
+        order = np.arange(activity.sizes["trial"], dtype=float)
+        activity = activity.assign_coords({ORDER: ("trial", order)})
+    with reading(path):
+        return check_activity(_with_epoch_table(activity))
+
+
+def save_analysis(result: xr.Dataset, path: Path | str, overwrite: bool = False) -> None:
+    """Write a result of `analyze` as NetCDF."""
+    write_dataset(result, path, "analysis", overwrite)
+
+
+def open_analysis(path: Path | str) -> xr.Dataset:
+    """Read a result of ``dendmem analyze``."""
+    return _with_epoch_table(read_dataset(path, "analysis", "dendmem analyze"))

@@ -1,12 +1,9 @@
 """The representation paper's whole analysis of one population."""
 
-from pathlib import Path
-
 import numpy as np
 import xarray as xr
 
 from brian_dendmem.analysis import comparisons, decoding, geometry, regression, single_units
-from brian_dendmem.analysis.files import read_dataset, write_dataset
 from brian_dendmem.analysis.resampling import conditions_of, sample_sizes, usable_units
 from brian_dendmem.analysis.strategies import classify, template_similarity, verdict
 from brian_dendmem.errors import at_least
@@ -147,13 +144,3 @@ def notes(activity: xr.DataArray, errors: bool = False) -> list[str]:
             "pair of locations that is not among the task's eight."
         )
     return lines
-
-
-def save_analysis(result: xr.Dataset, path: Path | str, overwrite: bool = False) -> None:
-    """Write a result of `analyze` as NetCDF."""
-    write_dataset(result, path, "analysis", overwrite)
-
-
-def open_analysis(path: Path | str) -> xr.Dataset:
-    """Read a result of ``dendmem analyze``."""
-    return read_dataset(path, "analysis", "dendmem analyze")

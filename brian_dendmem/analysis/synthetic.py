@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from brian_dendmem.analysis.activity import make_activity
+from brian_dendmem.analysis._defaults import make_activity
 from brian_dendmem.analysis.resampling import Seed
 from brian_dendmem.analysis.strategies import TEMPLATES
 from brian_dendmem.errors import at_least, unknown

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 import xarray as xr
 
-from brian_dendmem.analysis.activity import make_activity
+from brian_dendmem.analysis import make_activity
 from brian_dendmem.errors import InputError, at_least, unknown
 from brian_dendmem.rnn import signals
 from brian_dendmem.rnn.network import Network

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from brian_dendmem.analysis.files import FORMAT_VERSION, write_dataset
+from brian_dendmem.analysis.files import FORMAT_VERSIONS, write_dataset
 from brian_dendmem.errors import InputError
 from brian_dendmem.result_files import as_path, newer_format
 from brian_dendmem.rnn.settings import ARCHITECTURES, Settings
@@ -165,7 +165,7 @@ def read_network(path: Path) -> Network:
         with xr.open_dataset(path, engine="h5netcdf") as data:
             if data.attrs.get("kind") != _KIND:
                 raise ForeignFileError(f"holds no network. {mend}", place=place)
-            if (version := data.attrs.get("format_version")) != FORMAT_VERSION:
+            if (version := data.attrs.get("format_version")) != FORMAT_VERSIONS[_KIND]:
                 raise newer_format(version, path)
             for name in _CURVES:
                 data.variables[name].load()

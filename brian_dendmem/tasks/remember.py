@@ -7,9 +7,10 @@ are in degrees, NaN standing for a stimulus that was not shown.
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,13 +53,25 @@ class Timing:
         shown = (self.stimulus, self.delay) * 2
         return dict(zip(EPOCHS, (self.fixation, *shown, self.response), strict=True))
 
+    @property
+    def epochs(self) -> dict[str, tuple[float, float]]:
+        """Each epoch's start and end."""
+        edges = [round(t, 9) for t in accumulate(self.durations.values(), initial=-self.fixation)]
+        return dict(zip(EPOCHS, pairwise(edges), strict=True))
+
+    @classmethod
+    def of(cls, epochs: Mapping[str, tuple[float, float]]) -> Self:
+        """The timing that has this table of `epochs`."""
+        if lacking := [name for name in EPOCHS if name not in epochs]:
+            raise InputError(f"lacks the Remember task's {', '.join(lacking)}", ("epochs",))
+        bounds = (epochs[name] for name in ("fixation", "stimulus1", "delay1", "response"))
+        return cls(*(round(end - start, 9) for start, end in bounds))
+
     def bounds(self, epoch: str) -> tuple[float, float]:
         """An epoch's start and end."""
         if epoch not in EPOCHS:
             raise unknown("epoch", epoch, EPOCHS)
-        edges = [round(t, 9) for t in accumulate(self.durations.values(), initial=-self.fixation)]
-        index = EPOCHS.index(epoch)
-        return edges[index], edges[index + 1]
+        return self.epochs[epoch]
 
     def during(self, time: ArrayLike, epoch: str, last: str | None = None) -> np.ndarray:
         """Whether each time lies in `epoch`, or anywhere from `epoch` to the end of `last`."""
@@ -83,6 +96,11 @@ class Trials(NamedTuple):
     context: np.ndarray
     first: np.ndarray
     second: np.ndarray
+
+    @classmethod
+    def of(cls, labelled: Any) -> Self:
+        """The trials of activity, or of any table with these three columns."""
+        return cls(*(np.asarray(labelled[key]) for key in cls._fields))
 
     @property
     def target(self) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""What the analyses say about particular tasks and papers."""
