@@ -9,6 +9,7 @@ from brian2.units.fundamentalunits import get_dimensions
 
 from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.arithmetic import evaluate
+from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.protocols.presets import model_of
 from brian_dendmem.result_files import repeat_names
 from brian_dendmem.running.protocol import Protocol
@@ -22,7 +23,7 @@ def hysteresis(
     *,
     hold: Any = "1.4 s",
     last: Any = "1 s",
-    stimulus: dict[str, Any] | None = None,
+    stimulus: Any = None,
     **options: Any,
 ) -> Protocol:
     """A protocol that steps the input ``level`` from `start` to `stop` and back.
@@ -37,7 +38,8 @@ def hysteresis(
     hold, last
         The time at each level, and the stretch at its end that is averaged.
     stimulus
-        Another stimulus, in terms of ``level``.
+        Another stimulus or a list of them, in terms of ``level``. Each train keeps its phase from
+        level to level, unless it says ``in_phase: False``.
     **options
         Further keys of `Protocol`, such as ``sweep``.
     """
@@ -48,12 +50,22 @@ def hysteresis(
         for key, end in ends.items():
             if get_dimensions(value := evaluate(end)) is Hz.dim and "rate" in stimulus:
                 ends[key] = float(value)
+    if "in_phase" in chosen.cls.Drive.Stimulus.model_fields:
+        stimulus = _in_phase(plain(stimulus))
     repeat = {
         "repeat": {"level": {**ends, "and_back": True}},
         "epochs": [{"duration": hold, "stimulus": stimulus}],
     }
     record = {"epoch_means": {"quantities": chosen.cls.Recording.hysteresis, "last": last}}
     return Protocol(**{"model": chosen, "epochs": [repeat], "record": record, **options})
+
+
+def _in_phase(stimulus: Any) -> Any:
+    """A train that started afresh would make a pair of spikes, which flips a dendrite early."""
+    if isinstance(stimulus, list):
+        return list(map(_in_phase, stimulus))
+    is_train = isinstance(stimulus, dict) and "rate" in stimulus
+    return {"in_phase": True, **stimulus} if is_train else stimulus
 
 
 def dendrite_thresholds(

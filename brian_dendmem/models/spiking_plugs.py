@@ -13,6 +13,25 @@ from brian_dendmem.parameters.spiking import SpikingStimulus
 _MOST_PER_STEP = 0.1  # a train delivers at most one spike in a step
 _NEVER = 1e18
 
+# `next` is in steps from the epoch's onset, and `count` in periods. A Poisson train's first turn
+# delivers nothing, and only draws its first interval. No epoch sets `ahead` (the next spike's step
+# in the trial) or `before` (the period), so a train in phase finds there what is left of a cycle.
+_TRAIN_STATE = ("next", "period", "count", "poisson", "in_phase", "ahead", "before")
+_TRAIN = """
+_left = _where(_before_{k}, _ahead_{k} - t_in_timesteps, -1.0)
+_count_{k} += _in_phase_{k} * _where(_left + 1, _left / _where(_before_{k}, _before_{k}, 1.0), 1.0)
+_next_{k} = _where(_in_phase_{k}, _count_{k} * _period_{k} - 1e-6, _next_{k})
+_in_phase_{k} = 0
+_due = _where(t_in_timesteps - _epoch_start - _next_{k}, 1.0, 0.0)
+_spike = _due * _where(_count_{k} + 0.5 - _poisson_{k}, 1.0, 0.0)
+_count_{k} += _due
+_random = _next_{k} - log(_uniform(_noise_key, {k}, t_in_timesteps)) * _period_{k}
+_regular = _count_{k} * _period_{k} - 1e-6
+_next_{k} = _where(_due, _where(_poisson_{k}, _random, _regular), _next_{k})
+_ahead_{k} = _where(_period_{k}, _epoch_start + _next_{k} + 1e-6, _ahead_{k})
+_before_{k} = _where(_period_{k}, _period_{k}, _before_{k})
+"""
+
 
 class SpikingDrive(Drive):
     """Spike trains and injected current. The layout is the most trains in any epoch."""
@@ -31,19 +50,9 @@ class SpikingDrive(Drive):
         compartments = range(group.parameters.n_dendrites + 1)
         trains = []
         for k in range(self.layout):
-            # Times are in steps from the epoch's onset. A Poisson train's first turn delivers
-            # nothing, and only draws its first interval.
-            names = ["next", "period", "count", "poisson", *(f"to_{i}" for i in compartments)]
+            names = [*_TRAIN_STATE, *(f"to_{i}" for i in compartments)]
             group.variables.add_arrays([f"_{n}_{k}" for n in names], len(group), dtype=np.float64)
-            code = f"""
-                _due = _where(t_in_timesteps - _epoch_start - _next_{k}, 1.0, 0.0)
-                _spike = _due * _where(_count_{k} + 0.5 - _poisson_{k}, 1.0, 0.0)
-                _count_{k} += _due
-                _random = _next_{k} - log(_uniform(_noise_key, {k}, t_in_timesteps)) * _period_{k}
-                _regular = _count_{k} * _period_{k} - 1e-6
-                _next_{k} = _where(_due, _where(_poisson_{k}, _random, _regular), _next_{k})
-            """
-            lines = [line.strip() for line in code.splitlines()]
+            lines = [_TRAIN.format(k=k)]
             lines += [group.arrival(i, f"_spike * _to_{i}_{k}") for i in compartments]
             trains.append(Arrivals(group, "\n".join(lines), k))
         return trains
@@ -70,6 +79,7 @@ class SpikingDrive(Drive):
             values[f"_next_{k}"] = _NEVER if train is None else -1 if train.poisson else -1e-6
             values[f"_period_{k}"] = 1 / (float(train.rate) * dt) if train else 0
             values[f"_poisson_{k}"] = bool(train and train.poisson)
+            values[f"_in_phase_{k}"] = bool(train and train.in_phase and not train.poisson)
             values.update({f"_to_{i}_{k}": bool(train and train.reaches(i)) for i in compartments})
         return values
 

@@ -126,6 +126,10 @@ class SpikingStimulus(Frozen):
     ----------
     rate
         A periodic train starts with a spike at the epoch's onset, and stops before its end.
+    in_phase
+        Whether it instead finishes, at its own rate, the cycle that the previous epoch's train
+        had begun; if none is under way, its first spike comes after one period. Of several
+        trains, the first follows the first, and so on.
     poisson
         Whether the train is random, and drawn anew for each trial.
     current
@@ -135,6 +139,7 @@ class SpikingStimulus(Frozen):
     """
 
     rate: NotNegative = 0 * Hz
+    in_phase: bool = False
     poisson: bool = False
     current: Quantity = 0 * CURRENT
     target: Literal["soma", "dendrites"] = "soma"
@@ -144,6 +149,8 @@ class SpikingStimulus(Frozen):
     def _check(self) -> Self:
         if not {"rate", "current"} & self.model_fields_set or self.rate.ndim or self.current.ndim:
             raise InputError("needs one rate or one current, as in {rate: 20 Hz}")
+        if self.in_phase and "rate" not in self.model_fields_set:
+            raise InputError("only a train has a phase. Add a rate, or drop it.", ("in_phase",))
         if self.dendrite and self.target == "soma" and "target" in self.model_fields_set:
             raise InputError("names a dendrite, but the target is the soma. Drop one.", ("target",))
         return self

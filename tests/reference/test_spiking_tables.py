@@ -46,7 +46,8 @@ def test_the_helper_writes_the_same_sweep():
     assert helper.epochs[0].repeat["level"].values() == pytest.approx(
         written.epochs[0].repeat["f"].values()
     )
-    short = helper.changed({"epochs.0.repeat.level.to": 16}).run(progress=False)
+    papers = {"epochs.0.repeat.level.to": 16, "epochs.0.epochs.0.stimulus.in_phase": False}
+    short = helper.changed(papers).run(progress=False)
     np.testing.assert_allclose(
         short.v_dend_mean[0, :16], voltages(table("spiking-hysteresis"))[:16], atol=1
     )
