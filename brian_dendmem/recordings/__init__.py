@@ -2,6 +2,7 @@
 
 from brian_dendmem.recordings.lab import areas_in, load_recordings
 from brian_dendmem.recordings.nwb import load_nwb
+from brian_dendmem.recordings.phy import load_phy
 from brian_dendmem.recordings.spikes import from_spike_times
 from brian_dendmem.recordings.table import load_table
 from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
@@ -11,6 +12,7 @@ __all__ = [
     "circuit_activity",
     "from_spike_times",
     "load_nwb",
+    "load_phy",
     "load_recordings",
     "load_table",
     "virtual_recording",

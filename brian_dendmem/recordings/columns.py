@@ -1,132 +1,179 @@
-"""The columns that describe trials and spikes, as people spell them."""
+"""Finds the columns that describe spikes and trials, under the names that people give them."""
 
 import re
-from collections.abc import Iterable, Mapping
-from inspect import signature
-from typing import NoReturn
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from brian_dendmem.analysis.activity import LABELS, make_activity
-from brian_dendmem.errors import InputError, shorten, unknown
+from brian_dendmem.errors import InputError, shorten
+from brian_dendmem.recordings import cells
+from brian_dendmem.recordings.cells import plain
+from brian_dendmem.recordings.request import IDENTITY, KNOWN, LIMITS, ONSETS, REMEMBER, Request
 
-REQUIRED = ("context", "first", "second")
-ONSETS = ("first_onset", "second_onset", "response_onset")
-KNOWN = ("session", "area", "unit", "trial", "time", *REQUIRED, "correct", *ONSETS)
-_BLANK = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
-_CHOICES: dict[str, tuple[str, dict[str, object]]] = {
-    "context": (
-        "R1 or R2",
-        {
-            spelling: f"R{n}"
-            for n, nth in ((1, "1st"), (2, "2nd"))
-            for spelling in (f"r{n}", f"{n}", f"{n}.0", f"remember_{nth}")
-        },
-    ),
-    "correct": (
-        "true or false",
-        dict.fromkeys(("true", "t", "1", "1.0", "yes", "y", "correct"), True)
-        | dict.fromkeys(("false", "f", "0", "0.0", "no", "n", "error"), False),
-    ),
+SYNONYMS = {
+    "session": ("session_id",),
+    "area": ("brain_area", "brain_region", "region"),
+    "unit": ("unit_id", "cluster_id", "cluster", "neuron_id", "neuron", "cell_id", "cell"),
+    "trial": ("trial_id", "trial_number"),
+    "time": ("spike_time", "spike_times"),
+    "correct": ("is_correct",),
+    "first_onset": ("onset",),
+    "start_time": ("start", "trial_start"),
+    "stop_time": ("stop", "end", "end_time", "trial_stop", "trial_end"),
 }
+_OUTCOME = re.compile(
+    r"corr|outcome|success|error|accura|result|perform|rewarded|(^|_)(hit|ok)($|_)"
+)
 
 
-def plain(name: object) -> str:
-    """A name without regard to case, spacing or quotes."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().strip("\"'").strip().lower())
+def spellings(name: str, request: Request) -> list[str]:
+    """The plain headings that may stand for the column `name`, best first."""
+    if name in request.columns:
+        return [plain(request.columns[name])] if request.columns[name] else []
+    taken = {*map(plain, (*request.labels, *request.columns.values()))}
+    return [plain(name), *(each for each in SYNONYMS.get(name, ()) if each not in taken)]
 
 
-def label_names(labels: Iterable[str]) -> list[str]:
-    """The columns to keep as labels of the trials, if none has a name that activity uses."""
-    names = [labels] if isinstance(labels, str) else list(labels)
-    for name in set(names) & {*signature(make_activity).parameters, "trial"} - {*LABELS}:
-        raise InputError("cannot label trials, as the name is taken. Rename the column.", (name,))
-    return names
+def locate(headings: Sequence[Any], names: Iterable[str], request: Request) -> dict[str, int]:
+    """The place among `headings` of each of the `names` that is there."""
+    keys, places = list(map(plain, headings)), {}
+    for name in names:
+        if key := next((key for key in spellings(name, request) if key in keys), None):
+            if keys.count(key) > 1:
+                raise InputError("is the name of two columns. Remove one.", (name,))
+            places[name] = keys.index(key)
+    return places
 
 
-def renaming(columns: Mapping[str, str] | None) -> dict[str, str]:
-    """Our name for each of the user's."""
-    for ours in columns or {}:
-        if ours not in KNOWN:
-            raise unknown("column", ours, KNOWN, ("columns",))
-    return {plain(theirs): ours for ours, theirs in (columns or {}).items()}
+def require(names: Iterable[str], places: dict[str, int], headings: Sequence[Any]) -> None:
+    """Raise unless each of the `names` has a place."""
+    for name in names:
+        if name not in places:
+            mend = f" If it has another name, pass --column {name}=NAME." if name in KNOWN else ""
+            if name in REMEMBER:
+                mend += " For a task other than Remember, name a label with --label."
+            if name == "first_onset":
+                mend = " Name the event that times count from with --align."
+            has = ", ".join(map(shorten, headings[:30]))
+            raise InputError(f"no such column, among: {has}.{mend}", (name,))
 
 
-def clean_columns(
-    frame: pd.DataFrame, needed: Iterable[str], columns: Mapping[str, str] | None, row: str
+def spike_columns(frame: pd.DataFrame, request: Request, row: str) -> pd.DataFrame:
+    """The checked `unit` and `time` of each spike, and its `session`, `area` and `trial`."""
+    headings = list(frame.columns)
+    places = locate(headings, (*IDENTITY, "time"), request)
+    named = [name for name in ("session", "area") if request.columns.get(name)]
+    require(("unit", "time", *named), places, headings)
+    _note_unused(headings, places, request)
+    return _parse(frame, places, request, row, remember=False)
+
+
+def interval_columns(frame: pd.DataFrame, request: Request, row: str) -> pd.DataFrame:
+    """The checked `start_time` and `stop_time` of each interval, and its `session` and `unit`."""
+    own = replace(request, columns={})  # the user's names are for the spikes and trials
+    places = locate(list(frame.columns), ("session", "unit", *LIMITS), own)
+    require(LIMITS, places, list(frame.columns))
+    return _parse(frame, places, request, row, remember=False)
+
+
+def trial_columns(
+    frame: pd.DataFrame, request: Request, row: str, *, with_spikes: bool = False
 ) -> pd.DataFrame:
-    """The known and the `needed` columns, with plain names and checked values.
+    """The checked events and labels of each trial; `with_spikes`, a spike's columns too.
 
-    Messages name a row by the word `row` and the frame's index.
+    The event that times count from is `first_onset`, in any task.
     """
-    needed, names = list(needed), renaming(columns)
-    names = {plain(name): name for name in needed if name not in names.values()} | names
-    displaced = set(renaming(columns).values()) - set(names)
-    found = [names.get(key, "" if key in displaced else key) for key in map(plain, frame.columns)]
-    for name in (*needed, *(columns or {})):
-        if name not in found:
-            mend = f"If it has another name, pass --column {name}=NAME." if name in KNOWN else ""
-            has = ", ".join(map(shorten, frame.columns[:30]))
-            raise InputError(f"no such column, among: {has}. {mend}".strip(), (name,))
-    clean = {}
-    for index, name in enumerate(found):
-        if name in clean:
-            raise InputError("is the name of two columns. Remove one.", (name,))
-        if name in (*KNOWN, *needed):
-            clean[name] = _parsed(frame.iloc[:, index].rename(name), row)
-    return pd.DataFrame(clean, frame.index)
+    frame = _with_given_labels(frame, request)
+    headings = list(frame.columns)
+    held = locate(headings, REMEMBER, request)
+    remember = request.is_remember(held)
+    if not remember and not request.labels and len(held) < len(REMEMBER):
+        has = ", ".join(map(shorten, headings[:30]))
+        raise InputError(f"must name the columns that label trials, among: {has}", ("labels",))
+    needed = [*(REMEMBER if remember or not request.labels else ()), *request.labels]
+    optional = [*(ONSETS if remember else ONSETS[:1]), *LIMITS, "correct", "session", "trial"]
+    if with_spikes:
+        needed, optional = ["unit", "trial", "time", *needed], [*optional, "area"]
+    places = locate(headings, [*needed, *optional], request)
+    require([*needed, *filter(request.columns.get, optional)], places, headings)
+    for name in request.columns.keys() & {*ONSETS, *REMEMBER} - {*needed, *optional}:
+        raise InputError("is a column of the Remember task alone. Leave it out.", ("columns", name))
+    if remember and "correct" not in (*places, *request.columns):
+        _check_no_outcome(frame, places)
+    _note_unused(headings, places, request)
+    clean = _parse(frame, places, request, row, remember)
+    return clean.assign(correct=1.0) if remember and "correct" not in clean else clean
 
 
-def _parsed(column: pd.Series, row: str) -> np.ndarray:
-    name = str(column.name)
-    numeric = name in ("time", "first", "second", *ONSETS)
-    if numeric and column.dtype.kind in "fiu" and not np.isinf(column).any():
-        return column.to_numpy(float)
-    # Most columns repeat a few values, so each is read once.
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    words = [value.decode() if isinstance(value, bytes) else str(value) for value in distinct]
-    text = pd.Series(words, dtype=object).str.strip()
-    blank = text.str.lower().isin(_BLANK) | pd.isna(np.asarray(distinct))
-
-    def refuse(bad: pd.Series, mend: str) -> NoReturn:
-        where = int(np.argmax(bad.to_numpy()[codes]))
-        value = shorten(text[codes[where]])
-        raise InputError(f"{row} {column.index[where]} has '{value}'. {mend}", (name,))
-
-    if name in _CHOICES:
-        wanted, spellings = _CHOICES[name]
-        values = text.map(plain).map(spellings)
-        if values.isna().any():
-            refuse(values.isna(), f"Write {wanted}.")
-        return np.array(values.tolist())[codes]
-    if not numeric:
-        if (text == "").any() or pd.isna(np.asarray(distinct)).any():
-            refuse((text == "") | pd.isna(np.asarray(distinct)), "Fill it in every row.")
-        # A spreadsheet may write the same number as 7 and 7.0.
-        return text.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy()[codes]
-    digits = text.str.replace("−", "-").str.removesuffix("°" if name in REQUIRED else "s")
-    commas = digits.str.contains(",")
-    if commas.any():
-        grouped = digits.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}")
-        if digits.str.contains(".", regex=False).any() or grouped[commas].all():
-            refuse(commas, "Its comma may mark decimals or thousands. Write numbers as 1234.5.")
-        digits = digits.str.replace(",", ".")
-    numbers = pd.to_numeric(digits.mask(blank), errors="coerce").astype(float)
-    if (bad := ~np.isfinite(numbers) & ~blank).any():
-        refuse(bad, f"Write a number of {'degrees' if name in REQUIRED else 'seconds'}.")
-    return numbers.to_numpy()[codes]
+def _with_given_labels(frame: pd.DataFrame, request: Request) -> pd.DataFrame:
+    for name, values in request.values.items():
+        if np.shape(values) != (len(frame),):
+            raise InputError(f"must have a value for each of {len(frame)} rows", ("labels", name))
+    return frame.assign(**{name: np.asarray(values) for name, values in request.values.items()})
 
 
-def choose_area(areas: Iterable[object], area: str | None) -> str:
-    """The area that was asked for, or the only one."""
-    held = {plain(each): str(each) for each in areas}
-    if area is None and len(held) > 1:
-        raise InputError(
-            f"holds several areas. Pass --area with one of {', '.join(held.values())}."
-        )
-    if area is not None and plain(area) not in held:
-        if not held:
-            raise InputError("names no areas. Leave out --area.")
-        raise InputError(f"holds no area '{shorten(area)}', only {', '.join(held.values())}.")
-    return next(iter(held.values()), "") if area is None else held[plain(area)]
+def _check_no_outcome(frame: pd.DataFrame, places: dict[str, int]) -> None:
+    """Without an outcome, errors would count as correct."""
+    for place, heading in enumerate(frame.columns):
+        suspect = place not in places.values() and _OUTCOME.search(plain(heading))
+        if suspect and 1 < frame.iloc[:, place].astype(str).nunique() < 10:
+            raise InputError(
+                f"no such column, but '{shorten(heading)}' may hold the outcome. Pass --column "
+                f"correct={heading} if so, or --column correct= to count every trial as correct.",
+                ("correct",),
+            )
+
+
+def _note_unused(headings: Sequence[Any], places: dict[str, int], request: Request) -> None:
+    unused = [str(name) for place, name in enumerate(headings) if place not in places.values()]
+    if unused := [name for name in unused if name.strip() and not name.startswith("Unnamed:")]:
+        request.notes.append(f"Columns that were not used: {', '.join(unused)}")
+
+
+def _parse(
+    frame: pd.DataFrame, places: dict[str, int], request: Request, row: str, remember: bool
+) -> pd.DataFrame:
+    def read(name: str, column: pd.Series) -> np.ndarray | pd.Categorical:
+        if name in IDENTITY:
+            return cells.names(column, row)
+        if name in ("time", *ONSETS, *LIMITS):
+            part = "spikes" if name == "time" else "trials"
+            return cells.times(column, row, request.time_unit[part], request.length(part))
+        if name == "correct":
+            return cells.outcomes(column, row)
+        if remember and name == "context":
+            return cells.contexts(column, row)
+        if remember and name in REMEMBER:
+            return np.round(cells.numbers(column, row, "°"), 4) % 360
+        return cells.labels(column, row)
+
+    if not len(frame):
+        raise InputError(f"has no {'trials' if row == 'trial' else 'rows'}")
+    clean = {name: read(name, frame.iloc[:, at].rename(name)) for name, at in places.items()}
+    return pd.DataFrame(clean, frame.index, copy=False)
+
+
+def choose_area(areas: Iterable[object], area: str | None) -> tuple[str, set[str]]:
+    """A name for the areas that were asked for, and their spellings among `areas`.
+
+    `area` is one name, several with commas between them, or "all". It may be None if there is no
+    choice to make.
+    """
+    held = dict.fromkeys(map(str, areas))
+    known = {plain(each): each or "unnamed" for each in reversed(held)}
+    listed = ", ".join(sorted(known.values()))
+    if area is None and len(known) > 1:
+        raise InputError(f"holds several areas. Pass --area with one of {listed}, or all.")
+    if area is None or plain(area) == "all":
+        return (next(iter(held)) if len(known) == 1 else ""), {*held}
+    if not any(known):
+        raise InputError("names no areas. Leave out --area.")
+    wanted = [plain(each) for each in ([area] if plain(area) in known else str(area).split(","))]
+    if not {*wanted} <= known.keys():
+        raise InputError(f"holds no area '{shorten(area)}', only {listed}.")
+    return "+".join(map(known.__getitem__, wanted)), {
+        each for each in held if plain(each) in wanted
+    }

@@ -1,6 +1,6 @@
 """Reads the recordings of Mozumder and Constantinidis (2023), doi:10.1152/jn.00245.2023."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,22 @@ import pandas as pd
 import xarray as xr
 from scipy.io import loadmat
 
+from brian_dendmem.analysis.activity import Epochs
 from brian_dendmem.analysis.files import reading
-from brian_dendmem.errors import InputError
+from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.extras import need
-from brian_dendmem.recordings.columns import ONSETS, choose_area, plain
-from brian_dendmem.recordings.spikes import bin_trials
+from brian_dendmem.recordings.cells import plain
+from brian_dendmem.recordings.columns import choose_area
+from brian_dendmem.recordings.counting import to_activity
+from brian_dendmem.recordings.request import IDENTITY, ONSETS, REMEMBER, make_request
+from brian_dendmem.recordings.sessions import listed_sessions
 from brian_dendmem.result_files import as_path
-from brian_dendmem.tasks import TIMING
+from brian_dendmem.tasks import Trials
 
 AREAS = ("PFC", "PPC")
 LIST = "ODRdistVar_listofneurons.xlsx"
-_EVENTS = ("Cue_onT", "Sample_onT", "Target_onT")  # the fields that hold `ONSETS`
+_FIELDS = ("Cue_onT", "Sample_onT", "Target_onT", "trialnum")  # `ONSETS`, and the trial's number
+_LABELS = (*REMEMBER, "correct", "target", "distractor", "class")
 _MEND = "Copy it again from the lab's JNeurophys23a/Dataset folder."
 
 # The files number the classes but give no locations: 225, 270 and 315 are inferred.
@@ -38,8 +43,8 @@ def _file(folder: Path, unit: str, correct: bool) -> Path:
     return folder / "ODRdistVar_Error" / f"{unit}_err.mat"
 
 
-def _held(folder: Path) -> dict[str, list[str]]:
-    """The listed units of each area that has any file in the folder."""
+def _held(folder: Path) -> dict[str, list[tuple[str, str]]]:
+    """The listed sessions and units of each area that has any file in the folder."""
     openpyxl = need("openpyxl", "analysis")
     with reading(folder / LIST):
         if not (folder / LIST).is_file():
@@ -57,7 +62,7 @@ def _held(folder: Path) -> dict[str, list[str]]:
     held = {
         area: units
         for area, units in listed.items()
-        if any(_file(folder, unit, True).exists() for unit in units)
+        if any(_file(folder, unit, True).exists() for _, unit in units)
     }
     if not held:
         place = str(_file(folder, "", True).parent)
@@ -65,13 +70,13 @@ def _held(folder: Path) -> dict[str, list[str]]:
     return held
 
 
-def _units(area: str, rows: list[tuple[Any, ...]]) -> list[str]:
+def _units(area: str, rows: list[tuple[Any, ...]]) -> list[tuple[str, str]]:
     for line, row in enumerate(rows):
         if {"session", "neuron"} <= set(header := list(map(plain, row))):
             table = pd.DataFrame(rows[line + 1 :], dtype=object).reindex(columns=range(len(header)))
             names = table[[header.index("session"), header.index("neuron")]].dropna(how="all")
-            units = ["_".join(str(part).strip() for part in name) for name in names.to_numpy()]
-            return list(dict.fromkeys(units))
+            pairs = [[str(part).strip() for part in name] for name in names.to_numpy()]
+            return list(dict.fromkeys((pair[0], "_".join(pair)) for pair in pairs))
     raise InputError(f"needs the columns Session and Neuron. {_MEND}", (area,))
 
 
@@ -81,7 +86,14 @@ def areas_in(folder: Path | str) -> list[str]:
 
 
 def load_recordings(
-    folder: Path | str, area: str | None = None, *, errors: bool = True
+    folder: Path | str,
+    area: str | None = None,
+    *,
+    errors: bool = True,
+    labels: Iterable[str] = (),
+    epochs: Epochs | None = None,
+    align: str | None = None,
+    bin_width: float = 0.05,
 ) -> xr.DataArray:
     """One area's activity, with all twenty classes of trial.
 
@@ -93,34 +105,65 @@ def load_recordings(
         By default the first that the folder holds.
     errors : bool
         Whether to read the error trials too.
+    labels : list of str
+        Labels to keep beside `context`, `first`, `second` and `correct`: `target`, `distractor`
+        or the lab's `class`.
+    epochs : mapping, optional
+        In seconds from the onset that `align` names. By default the Remember task's.
+    align : {"first_onset", "second_onset", "response_onset"}
+    bin_width : float
+        In seconds.
 
     Returns
     -------
     xarray.DataArray
         Its attribute `notes` says what was left out, and why.
     """
+    request = make_request(labels, epochs, {"align": align, "bin_width": bin_width})
+    request.labels = list(dict.fromkeys([*REMEMBER, *request.labels]))
+    for label in request.labels:
+        if label not in _LABELS:
+            raise unknown("label of the trials", label, _LABELS, ("labels",))
+    if align not in (None, *ONSETS):
+        raise unknown("event", align, ONSETS, ("align",))
     folder = as_path(folder)
     held = _held(folder)
     with reading(folder):
-        area = choose_area(held, next(iter(held)) if area is None else area)
-        rows: list[tuple[Any, ...]] = []
-        empty: dict[bool, list[str]] = {True: [], False: []}
-        for unit in held[area]:
-            for correct in (True, False) if errors else (True,):
-                trials = [(unit, correct, *row) for row in _trials(_file(folder, unit, correct))]
-                rows += trials
-                if not trials:
-                    empty[correct].append(unit)
-        frame = pd.DataFrame(
-            rows, columns=["unit", "correct", "context", "first", "second", *ONSETS, "spikes"]
-        )
-        notes = [
-            f"{len(units)} files of {kind} trials are empty: {', '.join(units)}"
-            for kind, units in zip(("correct", "error"), empty.values(), strict=True)
-            if units
-        ]
-        # The neurons come from many sessions, so no trial counts as shared.
-        return bin_trials(frame.assign(trial=frame.index), TIMING, area, (), notes)
+        area, chosen = choose_area(held, next(iter(held)) if area is None else area)
+        listed = [(each, *names) for each in held if each in chosen for names in held[each]]
+        rows = _rows(folder, listed, (True, False) if errors else (True,), request.notes)
+        trains = rows.pop("spikes").tolist()
+        rows = rows.assign(first_onset=rows[align or "first_onset"])
+        keep = dict.fromkeys([*IDENTITY, *ONSETS, "correct", *request.labels])
+        # The lab lists each neuron's trials, and gives those without spikes a rate of zero.
+        sessions = listed_sessions(rows[list(keep)], trains, vouched=np.ones(len(rows), bool))
+        return to_activity(list(sessions), request, area)
+
+
+def _rows(
+    folder: Path, listed: list[tuple[str, str, str]], outcomes: tuple[bool, ...], notes: list[str]
+) -> pd.DataFrame:
+    """A row for each neuron and trial."""
+    found = {
+        (*names, correct): _trials(_file(folder, names[-1], correct))
+        for names in listed
+        for correct in outcomes
+    }
+    for kind, outcome in (("correct", True), ("error", False)):
+        if empty := [key[2] for key, own in found.items() if key[3] == outcome and not own]:
+            notes.append(f"{len(empty)} files of {kind} trials are empty: {', '.join(empty)}")
+    rows = pd.DataFrame(
+        [(*key, *row) for key, own in found.items() for row in own],
+        columns=["area", "session", "unit", "correct", "class", *ONSETS, "trial", "spikes"],
+    )
+    if not len(rows):
+        raise InputError(f"holds no trials. {_MEND}")
+    # Trials without the lab's numbers can only be taken in the order of their file.
+    if rows.trial.isna().any():
+        rows["trial"] = rows.groupby("unit").cumcount()
+    classes = pd.DataFrame(CLASSES, columns=REMEMBER, index=range(1, len(CLASSES) + 1))
+    trials = Trials.of(classes)
+    return rows.join(classes.assign(target=trials.target, distractor=trials.distractor), on="class")
 
 
 def _trials(path: Path) -> list[tuple[Any, ...]]:
@@ -140,17 +183,19 @@ def _trials(path: Path) -> list[tuple[Any, ...]]:
 
 
 def _walk(data: np.ndarray) -> Iterator[tuple[Any, ...]]:
-    """Each trial's class, onsets and spikes. MATLAB leaves anything that is absent as []."""
+    """Each trial's class, onsets, number and spikes. MATLAB leaves what is absent as []."""
     if not data.size or not (classes := data["class"].item()).size:
         return
     for index, trials in enumerate(classes["ntr"].ravel()):
         if not trials.size:
             continue
+        if index >= len(CLASSES):
+            raise IndexError
         trials = trials.ravel()
-        events = [trials[key] for key in _EVENTS[:2]]
-        events.append(
-            trials[_EVENTS[2]] if _EVENTS[2] in trials.dtype.names else [[]] * len(trials)
-        )
-        for spikes, *times in zip(trials["TS"], *events, strict=True):
-            onsets = [float(time.item()) if len(time) and time.size else np.nan for time in times]
-            yield *CLASSES[index], *onsets, np.sort(spikes.astype(float), axis=None)
+        fields: list[Any] = [
+            trials[key] if key in (*trials.dtype.names, *_FIELDS[:2]) else [[]] * len(trials)
+            for key in _FIELDS
+        ]
+        for spikes, *values in zip(trials["TS"], *fields, strict=True):
+            numbers = [float(each.item()) if len(each) and each.size else np.nan for each in values]
+            yield index + 1, *numbers, spikes.astype(float, copy=False).ravel()

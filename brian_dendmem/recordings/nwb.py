@@ -1,78 +1,136 @@
-"""Reads the units and trials of an NWB file."""
+"""Reads the units, trials and observed times of NWB files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from brian_dendmem.analysis.activity import Epochs
 from brian_dendmem.analysis.files import reading
-from brian_dendmem.errors import InputError
+from brian_dendmem.errors import InputError, under
 from brian_dendmem.extras import need
-from brian_dendmem.recordings.columns import choose_area, plain
-from brian_dendmem.recordings.spikes import from_spike_times
+from brian_dendmem.recordings.columns import choose_area, locate, spellings
+from brian_dendmem.recordings.counting import to_activity
+from brian_dendmem.recordings.intervals import intervals, observe
+from brian_dendmem.recordings.objects import areas_of, in_area, trials_of, units_in_rows
+from brian_dendmem.recordings.request import LIMITS, Labels, Options, Request, make_request
+from brian_dendmem.recordings.sessions import Session
 from brian_dendmem.result_files import as_path
-from brian_dendmem.tasks import TIMING, Timing
 
 
 def load_nwb(
-    path: Path | str,
+    path: Path | str | Iterable[Path | str],
     area: str | None = None,
     *,
-    labels: Iterable[str] = (),
-    columns: Mapping[str, str] | None = None,
-    timing: Timing = TIMING,
+    trials: Any = None,
+    labels: Labels = (),
+    epochs: Epochs | None = None,
+    observed: Any = None,
+    **options: Unpack[Options],
 ) -> xr.DataArray:
-    """Activity from an NWB file, whose trials table has the columns of `from_spike_times`.
+    """Activity from an NWB file, or from a list of them with one for each session.
 
-    A unit with `obs_intervals` takes part in the trials that lie wholly within one of them.
+    Time outside a unit's `obs_intervals`, or within the file's `invalid_times`, is NaN.
 
     Parameters
     ----------
     area : str, optional
-        Which to take, if the units table has an `area` column that names several.
-    labels, columns
+        Which to take, if the units or their electrodes lie in several; or "all".
+    trials : optional
+        In place of the trials table: the name of another table of intervals in the file, or
+        trials as for `from_spike_times`.
+    labels, epochs, observed, **options
         As for `from_spike_times`.
     """
-    pynwb, columns = need("pynwb", "analysis"), dict(columns or {})
-    area_column, path = columns.pop("area", "area"), as_path(path)
+    request = make_request(labels, epochs, options)
+    paths = list(map(as_path, [path] if isinstance(path, Path | str) else path))
+    if not paths or len({each.stem for each in paths}) < len(paths):
+        raise InputError("must be one or more files, each with a name of its own", ("path",))
+    sessions = [_read(each, area, trials, request) for each in paths]
+    if len(paths) > 1:
+        for session in sessions:
+            for unit in session.units:
+                unit.name = f"{session.name}/{unit.name}"
+    with reading(paths[0] if len(paths) == 1 else paths[0].parent):
+        area, _ = choose_area([u.area for s in sessions for u in s.units], area and "all")
+        observe(sessions, observed, request)
+        return to_activity(sessions, request, area or (paths[0].stem if len(paths) == 1 else ""))
+
+
+def _read(path: Path, area: str | None, trials: Any, request: Request) -> Session:
+    pynwb = need("pynwb", "analysis")
     with reading(path):
+        if not path.exists():
+            raise InputError("does not exist")
         try:
             with pynwb.NWBHDF5IO(str(path), "r") as io:
                 file = io.read()
-                tables = {"units": file.units, "trials": file.trials}
-                wanted = {"spike_times", "obs_intervals", area_column}
-                found = {
-                    name: table.to_dataframe(
-                        exclude={*table.colnames} - wanted if name == "units" else {"timeseries"},
-                        index=True,
-                    )
-                    for name, table in tables.items()
-                    if table is not None
-                }
+                units = _units(file.units, area, request)
+                table = _trials(file, trials)
+                invalid = file.invalid_times
+                gaps = np.transpose([invalid[key][:] for key in LIMITS]) if invalid else ()
+        except InputError:
+            raise
         # pynwb, HDMF and h5py each raise errors of their own kinds for a foreign file.
         except Exception as error:
-            if not path.exists():
-                raise InputError("does not exist") from None
             raise InputError(f"is not a whole NWB file: {error}") from None
-        if len(found) < 2 or "spike_times" not in found["units"]:
-            raise InputError("needs a trials table, and a units table with spike_times")
-        units, trials = found["units"], found["trials"]
-        if area := choose_area(units.get(area_column, ()), area):
-            units = units[units[area_column].map(plain) == plain(area)]
-        if not units.index.is_unique:
-            raise InputError("has two units with the same id", ("units",))
-        observed = None
-        if "obs_intervals" in units:
-            start, stop = (trials[key].to_numpy()[:, None] for key in ("start_time", "stop_time"))
-            spans = [np.reshape(each, (-1, 2)).T for each in units.obs_intervals]
-            observed = np.array([((start >= a) & (stop <= b)).any(axis=1) for a, b in spans])
-        return from_spike_times(
-            units.spike_times.to_dict(),
-            trials,
-            observed=observed,
-            labels=labels,
-            columns=columns,
-            timing=timing,
-            name=area or path.stem,
-        )
+        with under("invalid_times"):
+            gaps = intervals(gaps, request.length("trials"))
+        chosen, _ = in_area(units_in_rows(units, request), "all")
+        return Session(path.stem, chosen, trials_of(table, request), gaps)
+
+
+def _trials(file: Any, trials: Any) -> Any:
+    """The file's table of that name as a DataFrame, or else `trials` as they are."""
+    tables = {**file.intervals, **({"trials": file.trials} if file.trials is not None else {})}
+    name = "trials" if trials is None else str(trials) if isinstance(trials, Path | str) else ""
+    if name in tables:
+        return tables[name].to_dataframe(exclude={"timeseries"}, index=True).rename_axis(None)
+    if trials is None or (name and not as_path(name).suffix):
+        held = f"one of {', '.join(tables)}, or " if tables else ""
+        raise InputError(f"has no table '{name}'. Pass --trials with {held}a CSV file.")
+    return trials
+
+
+def _units(units: Any, area: str | None, request: Request) -> pd.DataFrame:
+    """The units of `area`. Their other columns, such as waveforms, stay on disk."""
+    if units is None or "spike_times" not in units.colnames or not len(units):
+        raise InputError("needs a units table with spike_times")
+    headings = list(units.colnames)
+    wanted = [name for name in ("unit", "area") if name == "area" or name in request.columns]
+    places = locate(headings, wanted, request)
+    if missing := [name for name in wanted if request.columns.get(name) and name not in places]:
+        problem = f"the units have no such column, among: {', '.join(headings)}"
+        raise InputError(problem, (request.columns[missing[0]],))
+    table = pd.DataFrame(
+        {headings[place]: list(units[headings[place]][:]) for place in places.values()},
+        units.id[:],
+    )
+    if "area" not in places and spellings("area", request):
+        table["area"] = _locations(units)
+    areas = areas_of(table, request)
+    rows = np.flatnonzero(np.isin(areas, list(choose_area(areas, area)[1])))
+    table = table.iloc[rows]
+    for name in {"spike_times", "obs_intervals"} & {*headings}:
+        table[name] = pd.Series([units[name][row] for row in rows], table.index, dtype=object)
+    return table
+
+
+def _locations(units: Any) -> list[str]:
+    """Where each unit lies: as its electrodes do if they agree, or else as its group does."""
+    found: list[set[str]] = [set() for _ in range(len(units))]
+    if "electrodes" in units.colnames:
+        column = units["electrodes"]
+        region = getattr(column, "target", column)  # an index, where units have several
+        places = np.asarray(region.table["location"][:])[region.data[:]]
+        ends = np.arange(1, len(units)) if region is column else column.data[:-1]
+        found = [{*own} for own in np.split(places, ends)]
+    if "electrode_group" in units.colnames:
+        groups = units["electrode_group"][:]
+        found = [
+            own if len(own) == 1 else {g.location} for own, g in zip(found, groups, strict=True)
+        ]
+    return ["/".join(sorted({*map(str, own)} - {"unknown"})) for own in found]

@@ -4,9 +4,9 @@ import numpy as np
 import xarray as xr
 
 from brian_dendmem.analysis import make_activity, sample_sizes, usable_units
-from brian_dendmem.analysis.activity import bin_width, check_activity, timing_of, trials_of
+from brian_dendmem.analysis.activity import bin_width, check_activity, epochs_of
 from brian_dendmem.errors import InputError
-from brian_dendmem.tasks import CONDITIONS, Timing
+from brian_dendmem.tasks import CONDITIONS, Timing, Trials
 
 _LEADING = ("context", "pair", "trial")
 
@@ -77,8 +77,8 @@ def virtual_recording(
         sizes = sample_sizes(usable_units(like))
         counts, rates = sizes.trials.to_numpy(), sizes.rate.to_numpy()
 
-    timing, values = timing_of(activity), np.maximum(activity.to_numpy(), 0)
-    condition = trials_of(activity).condition
+    timing, values = Timing.of(epochs_of(activity)), np.maximum(activity.to_numpy(), 0)
+    condition = Trials.of(activity).condition
     pools = [
         np.flatnonzero((condition == k) & activity.correct.to_numpy())
         for k in range(len(CONDITIONS))

@@ -108,7 +108,7 @@ def test_own_names_areas_labels_and_sessions():
     both = pd.concat([table, table.assign(area="PPC"), table[table.trial < 20].assign(session=2)])
     activity = load_table(both, "pfc", columns={"first": "cue"}, labels=["Stim"])
     assert activity.unit.values.tolist() == ["1/u0", "1/u1", "1/u2", "2/u0", "2/u1", "2/u2"]
-    assert (activity.simultaneous, activity.source, (activity.Stim == "True").sum()) == (
+    assert (activity.simultaneous, activity.source, activity.Stim.sum()) == (
         0,
         "PFC",
         16,
