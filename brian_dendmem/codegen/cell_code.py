@@ -17,9 +17,10 @@ class Rules(NamedTuple):
     gates: dict[str, tuple[str, str]]  # c and x of each 1 / (1 + c * exp(x))
     values: dict[str, str]
 
-    def gate_code(self, form: str = "1 / (1 + ({c}) * exp({x}))") -> str:
-        """Statements that work out the gates."""
-        return assignments({name: form.format(c=c, x=x) for name, (c, x) in self.gates.items()})
+    def gate_code(self, form: str = "") -> str:
+        """Statements that work out the gates, as written or in a `form` of ``c`` and ``x``."""
+        spell = form.format if form else _written_gate
+        return assignments({name: spell(c=c, x=x) for name, (c, x) in self.gates.items()})
 
     def new_code(self) -> str:
         """Statements that put each next value in ``_new_<variable>``."""
@@ -28,6 +29,12 @@ class Rules(NamedTuple):
     def update_code(self) -> str:
         """The same, and then statements that store those values."""
         return self.new_code() + assignments({name: f"_new_{name}" for name in self.values})
+
+
+def _written_gate(c: str, x: str) -> str:
+    if c == "1.0":
+        return f"1 / (1 + exp({x}))"
+    return f"1 / (1 + ({c}) * exp(_where({x} - 700, 700.0, {x})))"  # or 0 * inf would be NaN
 
 
 def assignments(values: Mapping[str, str]) -> str:

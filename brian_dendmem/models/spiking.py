@@ -3,11 +3,13 @@
 from functools import cache
 from typing import Any, ClassVar
 
+import numpy as np
 from brian2 import Equations, ms, volt
 from brian2.utils.stringtools import get_identifiers
 
 from brian_dendmem.codegen.cell_step import CellStep, SpikeReset, serve_spikes
 from brian_dendmem.errors import InputError
+from brian_dendmem.models import ports
 from brian_dendmem.models.base import Model
 from brian_dendmem.models.mechanism import Mechanism
 from brian_dendmem.models.spiking_plugs import SpikingDrive, SpikingRecording
@@ -68,6 +70,7 @@ spike_count : 1
 last_spike : second
 interval : second      # between the last two spikes
 firing_rate = 1 / clip(t - last_spike, interval, inf*second) : Hz
+port_fault : 1         # not zero once a spike had no dendrite, or a weight out of range
 sigma : amp/meter**2   # the SD of the somatic noise at a step of 1 ms
 z : 1                  # standard normal, drawn anew each step while sigma > 0
 """
@@ -133,17 +136,16 @@ class SpikingAutapse(Model):
         return [f"{gate}_{suffix}" for each in mechanisms.values() for gate in each.gates]
 
     @classmethod
-    def arrival(cls, compartment: int, weight: str = "1", end: str = "") -> str:
-        """Eq. 4 for one compartment, as Brian2 statements. `end` follows each variable's name."""
-        return "".join(
-            f"{gate}{end} += ({weight}) * jump{end} * (1 - {gate}{end})\n"
-            for gate in cls.gates(compartment)
-        )
+    def arrival(cls, compartment: int, weight: str = "1") -> str:
+        """Eq. 4 for one compartment, as statements of the cell itself."""
+        gates = cls.gates(compartment)
+        return "".join(f"{gate} += ({weight}) * jump * (1 - {gate})\n" for gate in gates)
 
     @classmethod
     def group_options(cls, parameters: Any) -> dict[str, Any]:
         own_spike = "".join(cls.arrival(i, "autapse") for i in parameters.dendrites)
-        return {"threshold": THRESHOLD, "reset": ON_SPIKE + own_spike}
+        check = ports.noting_share("autapse * jump", "autapse * jump")
+        return {"threshold": THRESHOLD, "reset": ON_SPIKE + check + own_spike}
 
     @classmethod
     def also_used(cls) -> set[str]:
@@ -155,10 +157,20 @@ class SpikingAutapse(Model):
         self.contained_objects.append(self.resetter["spike"])
 
     def before_run(self, run_namespace: Any = None) -> None:
+        ports.check_names(self, run_namespace)
         serve_spikes(self)
         super().before_run(run_namespace)
 
-    def port(self, dendrite: int | str | None = None, weight: str = "1") -> str:
+    def _check_for_invalid_states(self) -> None:
+        noted = self.variables[ports.FAULT].get_value()
+        faults, noted[:] = noted.copy(), 0  # so that a mended network can run on
+        ports.check_fault(faults, self.name)
+        super()._check_for_invalid_states()
+
+    def __getitem__(self, item: Any) -> ports.Cells:
+        return ports.Cells(self, item, range(len(self)))
+
+    def port(self, dendrite: int | str | None = None, weight: str | float = "1") -> str:
         """The ``on_pre`` of Synapses onto these cells.
 
         Parameters
@@ -168,16 +180,17 @@ class SpikingAutapse(Model):
             variable of the Synapses that holds each synapse's dendrite.
         weight
             An expression from 0 to 1/jump that scales the spike's effect, such as ``"w"``.
+
+        A spike whose dendrite or weight is out of range makes the run raise `InputError`.
         """
         dendrites = self.parameters.dendrites
-        if dendrite is None:
-            return self.arrival(0, weight, "_post")
         if isinstance(dendrite, str):
-            chosen = weight if dendrite == "all" else f"({weight}) * int({dendrite} == {{}})"
-            return "".join(self.arrival(i, chosen.format(i), "_post") for i in dendrites)
-        if dendrite not in dendrites:
+            gates = {i: self.gates(i) for i in dendrites}
+            return ports.on_pre(gates, weight, None if dendrite == "all" else dendrite)
+        if dendrite is not None and (np.ndim(dendrite) or dendrite not in dendrites):
             raise InputError(f"must be from 1 to {len(dendrites)}, not {dendrite}", ("dendrite",))
-        return self.arrival(int(dendrite), weight, "_post")
+        compartment = int(dendrite or 0)
+        return ports.on_pre({compartment: self.gates(compartment)}, weight)
 
 
 @cache

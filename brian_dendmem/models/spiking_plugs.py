@@ -8,6 +8,7 @@ import numpy as np
 from brian_dendmem.codegen.cell_step import Arrivals
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.plugs import Drive, Readout, Recording
+from brian_dendmem.models.ports import noting_share
 from brian_dendmem.parameters.spiking import SpikingStimulus
 
 _MOST_PER_STEP = 0.1  # a train delivers at most one spike in a step
@@ -52,7 +53,7 @@ class SpikingDrive(Drive):
         for k in range(self.layout):
             names = [*_TRAIN_STATE, *(f"to_{i}" for i in compartments)]
             group.variables.add_arrays([f"_{n}_{k}" for n in names], len(group), dtype=np.float64)
-            lines = [_TRAIN.format(k=k)]
+            lines = [_TRAIN.format(k=k), noting_share("_spike * jump", "jump")]
             lines += [group.arrival(i, f"_spike * _to_{i}_{k}") for i in compartments]
             trains.append(Arrivals(group, "\n".join(lines), k))
         return trains

@@ -24,13 +24,17 @@ double uniform(uint64_t key, uint32_t s, uint32_t k) { return dendmem_uniform(ke
 """
 
 
-@pytest.fixture(scope="module", params=["-O3 -march=native -fassociative-math", "-O1"])
+@pytest.fixture(
+    scope="module", params=["-O3 -march=native -ffast-math -fno-finite-math-only", "-O1"]
+)
 def headers(request, tmp_path_factory):
     folder, env = tmp_path_factory.mktemp("headers"), CppCode.templater.env
     text = "\n".join(env.get_template(name).render() for name in ("common.h", "exp.h", "noise.h"))
     (folder / "headers.cpp").write_text(text + EXPORTS)
-    flags = ["-std=c++11", "-shared", "-fPIC", *request.param.split()]
-    subprocess.run([*compiler(), *flags, "headers.cpp", "-o", "headers.so"], cwd=folder, check=True)
+    flags = ["-std=c++11", "-fPIC", *request.param.split()]
+    # Linked with -ffast-math, the library would make this whole process flush tiny numbers.
+    for step in ([*flags, "-c", "headers.cpp"], ["-shared", "headers.o", "-o", "headers.so"]):
+        subprocess.run([*compiler(), *step], cwd=folder, check=True)
     library = ctypes.CDLL(str(folder / "headers.so"))
     library.uniform.restype = ctypes.c_double
     return library
@@ -88,16 +92,25 @@ def test_moments_tails_and_correlations():
         assert abs(np.mean((z**2 - 1) * (other**2 - 1))) < 2 * error
 
 
-def test_exp_keeps_its_bound_and_fails_loudly(headers):
-    x = np.linspace(-700, 700, 1_000_003)
+def test_exp_keeps_its_bound_and_saturates(headers):
+    x = np.linspace(-708, 709.78, 1_000_003)
     np.testing.assert_allclose(in_place(headers.exps, x), np.exp(x), rtol=1e-14)
-    assert np.isnan(in_place(headers.exps, [700.1, np.inf, np.nan])).all()
-    assert (in_place(headers.exps, [-1e9, -np.inf]) < 1e-303).all()
+    far = np.append(np.geomspace(709.79, 1e308, 999), [710.1, 710.2, 711, np.inf])
+    assert (in_place(headers.exps, far) == np.inf).all()
+    assert (in_place(headers.exps, -far) == 0).all()
+    assert np.isnan(in_place(headers.exps, [np.nan] * 19)).all()
 
 
-@pytest.mark.parametrize("c", [0, 0.15, 1, 1000])
-def test_gate_keeps_its_bound_and_fails_loudly(headers, c):
-    x = np.linspace(-200, 80, 1_000_003)  # the paper's gates from -1,000 to 700 mV
-    error = in_place(headers.gates, x, ctypes.c_double(c)) * (1 + c * np.exp(x)) - 1
-    np.testing.assert_array_less(np.abs(error), 5e-7 + 1.5e-7 * np.abs(x))
-    assert np.isnan(in_place(headers.gates, [80.1, np.inf, np.nan], ctypes.c_double(c))).all()
+@pytest.mark.parametrize("c", [0, 1e-20, 0.15, 1, 1000, 1e20])
+def test_gate_keeps_its_bound_and_saturates(headers, c):
+    def gates(x):
+        return in_place(headers.gates, x, ctypes.c_double(c))
+
+    x = np.linspace(-200, 200, 1_000_003)
+    exact = 1 / (1 + c * np.exp(x))
+    np.testing.assert_array_less(
+        np.abs(gates(x) - exact), exact * (5e-7 + 1.5e-7 * np.abs(x)) + 1e-18
+    )
+    far = np.append(np.geomspace(89, 1e308, 999), np.inf)
+    assert (abs(gates(far) - (c == 0)) < 1e-18).all() and (gates(-far) == 1).all()
+    assert np.isnan(gates([np.nan] * 19)).all()
