@@ -39,9 +39,10 @@ class Cells:
             raise InputError("must hold one value in each row", (str(column.name),)) from None
         words = [each.decode() if isinstance(each, bytes) else str(each) for each in distinct]
         text = pd.Series(words, dtype=object).str.strip().mask(pd.isna(np.asarray(distinct)), "")
-        # A spreadsheet may write the same number as 7 and 7.0.
-        self.text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-        self.blank = self.text.str.lower().isin(_BLANK)
+        self.blank = text.str.lower().isin(_BLANK)
+        # A spreadsheet may write the same number as 7 and 7.0; but beside 7.1, that is a name.
+        whole = (self.blank | text.str.fullmatch(r"-?\d+([.,]0+)?")).all()
+        self.text = text.str.replace(r"[.,]0{1,2}$", "", regex=True) if whole else text
 
     def refuse(self, bad: pd.Series, mend: str) -> NoReturn:
         """Raise for the first row whose value is `bad`."""

@@ -32,8 +32,8 @@ def _check_onsets(onsets: np.ndarray, window: float) -> None:
     if np.median(np.diff(onsets)) < (window or 2.0) / 25 or np.ptp(onsets) < window:
         raise InputError(
             f"the trials all lie between {onsets[0]:g} and {onsets[-1]:g} s, on top of each "
-            "other. Give onsets on the clock of the spikes, not from each trial's start, and "
-            "check --time-unit.",
+            "other. Give onsets on the clock of the spikes, not from each trial's start. "
+            "Give epochs in seconds. Check --time-unit.",
             ("first_onset",),
         )
 
@@ -49,11 +49,11 @@ def _check_overlap(session: Session, onsets: np.ndarray, request: Request) -> No
         f"{onsets[0]:,.1f} to {onsets[-1]:,.1f} s."
     )
     slow = max(map(len, trains)) < _SLOW * recorded
-    if slow and recorded > _FOLD * task and not request.time_unit["spikes"]:
+    if slow and recorded > _FOLD * task and request.time_unit["spikes"] != "s":
         raise InputError(f"{where} {_UNIT} spikes=ms.")
-    if slow and np.median(np.diff(onsets)) > _FOLD and not request.time_unit["trials"]:
+    if slow and np.median(np.diff(onsets)) > _FOLD and request.time_unit["trials"] != "s":
         raise InputError(f"{where} {_UNIT} ms.")
-    if session.vouched is True or sum(map(len, trains)) < len(onsets):
+    if session.vouched or sum(map(len, trains)) < len(onsets):
         return
     covered = np.mean((onsets > first - task / len(onsets)) & (onsets < last))
     if covered < 0.1 and task > _FOLD * recorded:

@@ -65,6 +65,9 @@ def spike_columns(frame: pd.DataFrame, request: Request, row: str) -> pd.DataFra
     """The checked `unit` and `time` of each spike, and its `session`, `area` and `trial`."""
     headings = list(frame.columns)
     places = locate(headings, (*IDENTITY, "time"), request)
+    # Spikes between trials have no trial, and so must be on the session's clock.
+    if "trial" in places and frame.iloc[:, places["trial"]].isna().any():
+        del places["trial"]
     named = [name for name in ("session", "area") if request.columns.get(name)]
     require(("unit", "time", *named), places, headings)
     _note_unused(headings, places, request)
@@ -154,26 +157,3 @@ def _parse(
         raise InputError(f"has no {'trials' if row == 'trial' else 'rows'}")
     clean = {name: read(name, frame.iloc[:, at].rename(name)) for name, at in places.items()}
     return pd.DataFrame(clean, frame.index, copy=False)
-
-
-def choose_area(areas: Iterable[object], area: str | None) -> tuple[str, set[str]]:
-    """A name for the areas that were asked for, and their spellings among `areas`.
-
-    `area` is one name, several with commas between them, or "all". It may be None if there is no
-    choice to make.
-    """
-    held = dict.fromkeys(map(str, areas))
-    known = {plain(each): each or "unnamed" for each in reversed(held)}
-    listed = ", ".join(sorted(known.values()))
-    if area is None and len(known) > 1:
-        raise InputError(f"holds several areas. Pass --area with one of {listed}, or all.")
-    if area is None or plain(area) == "all":
-        return (next(iter(held)) if len(known) == 1 else ""), {*held}
-    if not any(known):
-        raise InputError("names no areas. Leave out --area.")
-    wanted = [plain(each) for each in ([area] if plain(area) in known else str(area).split(","))]
-    if not {*wanted} <= known.keys():
-        raise InputError(f"holds no area '{shorten(area)}', only {listed}.")
-    return "+".join(map(known.__getitem__, wanted)), {
-        each for each in held if plain(each) in wanted
-    }

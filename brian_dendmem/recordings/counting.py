@@ -1,5 +1,6 @@
 """Counts sessions' spikes in the bins that were observed. Every loader ends here."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,9 @@ from brian_dendmem.recordings.sessions import Session
 
 def to_activity(sessions: list[Session], request: Request, name: str) -> xr.DataArray:
     """One population from one session, and a pool of units from several."""
+    names = Counter(unit.name for session in sessions for unit in session.units)
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise InputError(f"two units are named {twice[0]}. Rename one.")
     sessions = [_with_onsets(session, request) for session in sessions]
     for session in sessions:
         try:
@@ -127,10 +131,10 @@ def _of(session: Session) -> str:
 def _drop_outages(
     session: Session, rows: np.ndarray, rates: np.ndarray, order: np.ndarray, request: Request
 ) -> None:
-    vouched = np.broadcast_to(session.vouched, len(session.trials))[rows]
-    if vouched.all():
+    if session.vouched or not len(rows):
         return
-    lost = observed.outages(rates, order, request.bin_width) & ~vouched[:, None]
+    listed = np.zeros(len(rows), bool) if session.listed is None else session.listed[rows]
+    lost = observed.outages(rates, order, listed, request.bin_width)
     lost &= ~np.isnan(np.fmax.reduce(rates, axis=0))
     rates[:, lost] = np.nan
     if lost.any():
@@ -138,7 +142,7 @@ def _drop_outages(
             f"Left out {lost.sum() * request.bin_width:,.1f} s in {lost.any(axis=1).sum():,} "
             f"trials{_of(session)}, where all units are silent as if nothing was recorded."
         )
-    units = zip(session.units, rates, strict=True)
+    units = zip(session.units, rates, strict=True) if session.one_clock else ()
     if gone := [str(u.name) for u, own in units if observed.absent(own, order, request.bin_width)]:
         request.notes.append(
             "These units start late or stop early, which counts as silence. If they were lost, "

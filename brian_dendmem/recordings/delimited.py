@@ -58,9 +58,10 @@ def _read(path: Path, request: Request) -> pd.DataFrame:
             skiprows=line,
             header=0,
             names=range(len(header)),
-            dtype={i: "category" for i in range(len(header)) if i not in timed},
+            # As text, or the units 1.1 and 1.10 would be one.
+            dtype={i: object for i in range(len(header)) if i not in timed},
             keep_default_na=False,
-            na_values={i: ["", "NA", "NaN", "nan"] for i in timed},
+            na_values=dict.fromkeys(range(len(header)), "") | {i: ["", "NA", "NaN"] for i in timed},
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
@@ -74,5 +75,5 @@ def _read(path: Path, request: Request) -> pd.DataFrame:
     if not isinstance(frame.index, pd.RangeIndex):
         raise InputError(f"line {line + 2} has more fields than the header. Name every column.")
     frame.columns, frame.index = header, frame.index + line + 2
-    blank = (frame.isna() | (frame == "")).all(axis=1)
-    return frame[~blank] if blank.any() else frame
+    doubtful = frame[frame.iloc[:, timed[0] if timed else 0].isna()]
+    return frame.drop(doubtful.index[doubtful.isna().all(axis=1)]) if len(doubtful) else frame

@@ -13,8 +13,8 @@ from brian_dendmem.analysis.activity import Epochs
 from brian_dendmem.analysis.files import reading
 from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.extras import need
+from brian_dendmem.recordings.areas import choose_area, is_chosen
 from brian_dendmem.recordings.cells import plain
-from brian_dendmem.recordings.columns import choose_area
 from brian_dendmem.recordings.counting import to_activity
 from brian_dendmem.recordings.request import IDENTITY, ONSETS, REMEMBER, make_request
 from brian_dendmem.recordings.sessions import listed_sessions
@@ -129,15 +129,17 @@ def load_recordings(
     folder = as_path(folder)
     held = _held(folder)
     with reading(folder):
-        area, chosen = choose_area(held, next(iter(held)) if area is None else area)
-        listed = [(each, *names) for each in held if each in chosen for names in held[each]]
+        area = next(iter(held)) if area is None else area
+        name = choose_area(held, area)
+        listed = [(each, *names) for each in held if is_chosen(each, area) for names in held[each]]
         rows = _rows(folder, listed, (True, False) if errors else (True,), request.notes)
         trains = rows.pop("spikes").tolist()
         rows = rows.assign(first_onset=rows[align or "first_onset"])
         keep = dict.fromkeys([*IDENTITY, *ONSETS, "correct", *request.labels])
-        # The lab lists each neuron's trials, and gives those without spikes a rate of zero.
-        sessions = listed_sessions(rows[list(keep)], trains, vouched=np.ones(len(rows), bool))
-        return to_activity(list(sessions), request, area)
+        sessions = list(listed_sessions(rows[list(keep)], trains))
+        for session in sessions:  # the lab chose these trials, and stored a rate for each
+            session.listed = np.ones(len(session.trials), bool)
+        return to_activity(sessions, request, name)
 
 
 def _rows(

@@ -1,6 +1,7 @@
 """Reads the units, trials and observed times of NWB files."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,10 +13,11 @@ from brian_dendmem.analysis.activity import Epochs
 from brian_dendmem.analysis.files import reading
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.extras import need
-from brian_dendmem.recordings.columns import choose_area, locate, spellings
+from brian_dendmem.recordings.areas import choose_area, is_chosen
+from brian_dendmem.recordings.columns import locate, spellings
 from brian_dendmem.recordings.counting import to_activity
 from brian_dendmem.recordings.intervals import intervals, observe
-from brian_dendmem.recordings.objects import areas_of, in_area, trials_of, units_in_rows
+from brian_dendmem.recordings.objects import areas_of, trials_of, units_in_rows
 from brian_dendmem.recordings.request import LIMITS, Labels, Options, Request, make_request
 from brian_dendmem.recordings.sessions import Session
 from brian_dendmem.result_files import as_path
@@ -49,18 +51,22 @@ def load_nwb(
     paths = list(map(as_path, [path] if isinstance(path, Path | str) else path))
     if not paths or len({each.stem for each in paths}) < len(paths):
         raise InputError("must be one or more files, each with a name of its own", ("path",))
-    sessions = [_read(each, area, trials, request) for each in paths]
+    sessions, areas = zip(*(_read(each, area, trials, request) for each in paths), strict=True)
     if len(paths) > 1:
         for session in sessions:
             for unit in session.units:
                 unit.name = f"{session.name}/{unit.name}"
     with reading(paths[0] if len(paths) == 1 else paths[0].parent):
-        area, _ = choose_area([u.area for s in sessions for u in s.units], area and "all")
-        observe(sessions, observed, request)
-        return to_activity(sessions, request, area or (paths[0].stem if len(paths) == 1 else ""))
+        title = choose_area(chain(*areas), area) or (paths[0].stem if len(paths) == 1 else "")
+        if without := [session.name for session in sessions if not session.units]:
+            request.notes.append(f"Sessions without a unit in {title}: {', '.join(without)}")
+        taken = [session for session in sessions if session.units]
+        observe(taken, observed, request)
+        return to_activity(taken, request, title)
 
 
-def _read(path: Path, area: str | None, trials: Any, request: Request) -> Session:
+def _read(path: Path, area: str | None, trials: Any, request: Request) -> tuple[Session, list[str]]:
+    """The file's session with the units of `area`, and the areas of all its units."""
     pynwb = need("pynwb", "analysis")
     with reading(path):
         if not path.exists():
@@ -68,7 +74,7 @@ def _read(path: Path, area: str | None, trials: Any, request: Request) -> Sessio
         try:
             with pynwb.NWBHDF5IO(str(path), "r") as io:
                 file = io.read()
-                units = _units(file.units, area, request)
+                units, areas = _units(file.units, area, request)
                 table = _trials(file, trials)
                 invalid = file.invalid_times
                 gaps = np.transpose([invalid[key][:] for key in LIMITS]) if invalid else ()
@@ -79,8 +85,8 @@ def _read(path: Path, area: str | None, trials: Any, request: Request) -> Sessio
             raise InputError(f"is not a whole NWB file: {error}") from None
         with under("invalid_times"):
             gaps = intervals(gaps, request.length("trials"))
-        chosen, _ = in_area(units_in_rows(units, request), "all")
-        return Session(path.stem, chosen, trials_of(table, request), gaps)
+        chosen = units_in_rows(units, request)
+        return Session(path.stem, chosen, trials_of(table, request), gaps), areas
 
 
 def _trials(file: Any, trials: Any) -> Any:
@@ -95,8 +101,8 @@ def _trials(file: Any, trials: Any) -> Any:
     return trials
 
 
-def _units(units: Any, area: str | None, request: Request) -> pd.DataFrame:
-    """The units of `area`. Their other columns, such as waveforms, stay on disk."""
+def _units(units: Any, area: str | None, request: Request) -> tuple[pd.DataFrame, list[str]]:
+    """The units of `area`, and the areas of all. Columns such as waveforms stay on disk."""
     if units is None or "spike_times" not in units.colnames or not len(units):
         raise InputError("needs a units table with spike_times")
     headings = list(units.colnames)
@@ -112,15 +118,17 @@ def _units(units: Any, area: str | None, request: Request) -> pd.DataFrame:
     if "area" not in places and spellings("area", request):
         table["area"] = _locations(units)
     areas = areas_of(table, request)
-    rows = np.flatnonzero(np.isin(areas, list(choose_area(areas, area)[1])))
+    rows = [row for row, name in enumerate(areas) if is_chosen(name, area)]
     table = table.iloc[rows]
     for name in {"spike_times", "obs_intervals"} & {*headings}:
         table[name] = pd.Series([units[name][row] for row in rows], table.index, dtype=object)
-    return table
+    return table, areas
 
 
 def _locations(units: Any) -> list[str]:
     """Where each unit lies: as its electrodes do if they agree, or else as its group does."""
+    if "location" in units.colnames:  # not in the schema, but common
+        return list(units["location"][:])
     found: list[set[str]] = [set() for _ in range(len(units))]
     if "electrodes" in units.colnames:
         column = units["electrodes"]

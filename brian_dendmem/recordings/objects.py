@@ -3,7 +3,6 @@
 Each library is known by its objects' attributes, so none is imported.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,7 @@ import pandas as pd
 
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.recordings.cells import Cells
-from brian_dendmem.recordings.columns import choose_area, locate, require, trial_columns
+from brian_dendmem.recordings.columns import locate, require, trial_columns
 from brian_dendmem.recordings.delimited import named, read_table
 from brian_dendmem.recordings.intervals import intervals
 from brian_dendmem.recordings.request import LIMITS, Request
@@ -159,13 +158,3 @@ def _units_by_segment(segments: list[Any], request: Request) -> list[Unit]:
         )
         for own in zip(*parts, strict=True)
     ]
-
-
-def in_area(units: list[Unit], area: str | None) -> tuple[list[Unit], str]:
-    """The units of `area`, and its name."""
-    if not units:
-        raise InputError("there are no units")
-    if twice := [name for name, n in Counter(unit.name for unit in units).items() if n > 1]:
-        raise InputError(f"two units are named {twice[0]}. Rename one.")
-    name, chosen = choose_area([unit.area for unit in units], area)
-    return [unit for unit in units if unit.area in chosen], name

@@ -4,6 +4,7 @@ import numpy as np
 
 _SLACK = 1e-3  # seconds; NWB may hold a trial's times in single precision
 _LONG = 1.0  # seconds; a population may well pause for less
+_SEVERAL = 4  # trials
 _SURE = 20.0  # a silence is no chance if its probability is below exp(-20)
 
 
@@ -30,16 +31,19 @@ def _merged(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.append(opens[:1], opens[1:][apart]), np.append(closes[:-1][apart], closes[-1:])
 
 
-def outages(rates: np.ndarray, order: np.ndarray, width: float) -> np.ndarray:
+def outages(rates: np.ndarray, order: np.ndarray, listed: np.ndarray, width: float) -> np.ndarray:
     """Where (trial, time) all units fall silent for longer than chance or their tuning explains.
 
     `rates` is (unit, trial, time), and `order` lists the trials as they ran. Each unit weighs each
     trial of a silence by the spikes that it usually fires there, but by no more than the rarity
     of its silent trials elsewhere. So a sharply tuned unit's silences never add up to an outage.
+    In trials that the source has `listed` as recorded, a silence must last through several.
     """
     quiet = ~(np.fmax.reduce(rates, axis=0) > 0)[order].ravel()
     starts, stops = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2).T
     long = (stops - starts) * width >= _LONG
+    so_far = np.append(0, np.repeat(listed[order], rates.shape[2]).cumsum())
+    long &= (so_far[stops] == so_far[starts]) | (stops - starts >= _SEVERAL * rates.shape[2])
     starts, stops = starts[long], stops[long]
     found = np.zeros(rates.shape[1:], bool)
     if not len(starts):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -51,32 +51,32 @@ def load_phy(
     """
     request, folder = make_request(labels, epochs, options), as_path(folder)
     # The folder knows the unit of its spikes, so one unit for all is that of the trials.
-    if not isinstance(options.get("time_unit"), dict):
+    if not isinstance(options.get("time_unit"), Mapping):
         request.time_unit["spikes"] = None
     request.time_unit["spikes"] = request.time_unit["spikes"] or SAMPLES
     with reading(folder):
-        stamps, clusters = _spikes(folder, whole=request.time_unit["spikes"] == SAMPLES)
+        trains = _trains(folder, whole=request.time_unit["spikes"] == SAMPLES)
         for part, unit in request.time_unit.items():
             request.time_unit[part] = _sample_rate(folder) if unit == SAMPLES else unit
-        codes, numbers = pd.factorize(clusters, sort=True)
-        kept = _of_quality(folder, numbers.tolist(), quality, request)
+        kept = _of_quality(folder, list(trains), quality, request)
         field = request.columns.get("area", "area")
         areas = _field(folder / f"cluster_{field}.tsv", needed=bool(request.columns.get("area")))
-        trains = dict(zip(numbers.tolist(), split(stamps, codes, len(numbers)), strict=True))
         length = request.length("spikes")
         units = [Unit(number, trains[number] * length, areas.get(number, "")) for number in kept]
+        del trains  # as large again as the units
         return one_session(units, trials, observed, area, folder.resolve().name, request)
 
 
-def _spikes(folder: Path, whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each spike's time and cluster. Until Phy has run, a cluster may be only a template."""
+def _trains(folder: Path, whole: bool) -> dict[int, np.ndarray]:
+    """Each cluster's spikes. Until Phy has run, a cluster may be only a template."""
     curated = (folder / "spike_clusters.npy").exists()
     owners = "spike_clusters.npy" if curated else "spike_templates.npy"
     stamps, clusters = _vector(folder / TIMES, whole), _vector(folder / owners, True)
     if len(stamps) != len(clusters):
         problem = f"{TIMES} has {len(stamps):,} spikes, but {owners} has {len(clusters):,}."
         raise InputError(f"{problem} They must be of one sorting.")
-    return stamps, clusters.astype(np.int64) if clusters.dtype.kind == "f" else clusters
+    clusters, numbers = pd.factorize(clusters, sort=True)
+    return dict(zip(map(int, numbers), split(stamps, clusters, len(numbers)), strict=True))
 
 
 def _vector(path: Path, whole: bool) -> np.ndarray:

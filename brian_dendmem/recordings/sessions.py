@@ -47,15 +47,18 @@ class Session:
         As `trial_columns` gives them.
     invalid : array (interval, 2)
         When no unit was observed.
-    vouched : bool or array (trial)
-        Where the source says outright that a silence was observed.
+    vouched : bool
+        Whether the user said when each unit was observed, so that no silence is in doubt.
+    listed : array (trial), optional
+        The trials that the source lists as recorded, however silent they are.
     """
 
     name: str
     units: list[Unit]
     trials: pd.DataFrame
     invalid: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
-    vouched: bool | np.ndarray = False
+    vouched: bool = False
+    listed: np.ndarray | None = None
 
     @property
     def one_clock(self) -> bool:
@@ -84,11 +87,9 @@ def trial_numbers(names: pd.Series) -> np.ndarray:
     return np.array([ranks[each] for each in numbers])[codes]
 
 
-def listed_sessions(
-    rows: pd.DataFrame, trains: Sequence[np.ndarray], vouched: np.ndarray
-) -> Iterator[Session]:
+def listed_sessions(rows: pd.DataFrame, trains: Sequence[np.ndarray]) -> Iterator[Session]:
     """Sessions from a row, with its spikes, for each `session`, `unit` and `trial`."""
-    rows = rows.reset_index(drop=True)
+    rows, silent = rows.reset_index(drop=True), np.array([not len(each) for each in trains])
     described = [name for name in rows if name not in IDENTITY]
     labels = [name for name in described if name not in (*ONSETS, *LIMITS)]
     for session, part in rows.groupby("session", sort=False, observed=True):
@@ -107,7 +108,7 @@ def listed_sessions(
                 str(session if together else members[0]),
                 [_listed_unit(rows, own, trains) for own in lines],
                 part.iloc[places[members[0]]][[ORDER, *described]],
-                vouched=vouched[lines].any(axis=0),
+                listed=silent[lines].all(axis=0),
             )
 
 

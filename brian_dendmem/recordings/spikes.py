@@ -7,9 +7,10 @@ import xarray as xr
 
 from brian_dendmem.analysis.activity import Epochs
 from brian_dendmem.errors import InputError
+from brian_dendmem.recordings.areas import choose_area, is_chosen
 from brian_dendmem.recordings.counting import to_activity
 from brian_dendmem.recordings.intervals import observe
-from brian_dendmem.recordings.objects import in_area, trials_of, units_of
+from brian_dendmem.recordings.objects import trials_of, units_of
 from brian_dendmem.recordings.request import Labels, Options, Request, make_request
 from brian_dendmem.recordings.sessions import Session, Unit
 from brian_dendmem.recordings.table import load_table
@@ -75,7 +76,10 @@ def one_session(
     units: list[Unit], trials: Any, observed: Any, area: str | None, name: str, request: Request
 ) -> xr.DataArray:
     """Activity from the `units` of `area`, in trials that are still to be read."""
-    units, area = in_area(units, area)
+    if not units:
+        raise InputError("there are no units")
+    title = choose_area([unit.area for unit in units], area) or name
+    units = [unit for unit in units if is_chosen(unit.area, area)]
     table = trials_of(trials, request)
     if "session" in table and len(names := table.session.unique()) > 1:
         raise InputError(
@@ -86,4 +90,4 @@ def one_session(
     if (spans := units[0].spans) is not None and len(spans) != len(table):
         raise InputError(f"there are {len(spans)} segments, but {len(table)} trials")
     observe([session], observed, request)
-    return to_activity([session], request, area or name)
+    return to_activity([session], request, title)

@@ -9,8 +9,9 @@ import xarray as xr
 
 from brian_dendmem.analysis.activity import ORDER, Epochs
 from brian_dendmem.errors import InputError
+from brian_dendmem.recordings.areas import choose_area, is_chosen
 from brian_dendmem.recordings.cells import own_names
-from brian_dendmem.recordings.columns import choose_area, spike_columns, trial_columns
+from brian_dendmem.recordings.columns import spike_columns, trial_columns
 from brian_dendmem.recordings.counting import to_activity
 from brian_dendmem.recordings.delimited import Table, named, read_table
 from brian_dendmem.recordings.intervals import observe
@@ -54,9 +55,10 @@ def load_table(
             frame = trial_columns(frame, request, row, with_spikes=True)
         else:
             frame = spike_columns(frame, request, row)
-        area, chosen = choose_area(frame["area"].unique() if "area" in frame else (), area)
-        if "area" in frame and len(chosen) < frame["area"].nunique():
-            frame = frame[frame["area"].isin(chosen)]
+        areas = list(frame["area"].unique()) if "area" in frame else []
+        title = choose_area(areas, area) or stem
+        if others := [each for each in areas if not is_chosen(each, area)]:
+            frame = frame[~frame["area"].isin(others)]
         if trials is None:
             sessions = _listed(frame, stem, row, request)
         else:
@@ -65,7 +67,7 @@ def load_table(
         units = [unit for session in sessions for unit in session.units]
         for unit, name in zip(units, own_names([unit.name for unit in units]), strict=True):
             unit.name = name
-        return to_activity(sessions, request, area or stem)
+        return to_activity(sessions, request, title)
 
 
 def _groups(frame: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -106,12 +108,11 @@ def _listed(frame: pd.DataFrame, stem: str, row: str, request: Request) -> list[
     time = frame["time"].to_numpy()
     timed = ~np.isnan(time)
     trains = split(time[timed], group[timed], len(heads))
-    silent = np.array([not len(train) for train in trains])
-    if stray := (~timed & ~silent[group]).sum():
+    if stray := (np.bincount(group[timed], minlength=len(heads))[group[~timed]] > 0).sum():
         note = f"Left out {stray:,} {row}s without a time, in trials that have other {row}s."
         request.notes.append(note)
     rows = _heads(frame, heads, stem)
-    sessions = list(listed_sessions(rows, trains, vouched=silent))
+    sessions = list(listed_sessions(rows, trains))
     if timed.all() and len({session.name for session in sessions}) < len(sessions):
         request.notes.append(
             "Units differ in their trials. A trial without a row counts as not recorded; if the "

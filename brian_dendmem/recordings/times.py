@@ -39,7 +39,7 @@ def has_unit(values: Any) -> bool:
     """Whether these times know their own unit: pynapple's, Neo's, Brian2's and pandas' do."""
     if isinstance(values, pd.Series | pd.Index):
         return values.dtype.kind in "mM"
-    marked = any(hasattr(values, name) for name in ("nap_class", "rescale", "dim"))
+    marked = any(hasattr(values, name) for name in ("nap_class", "rescale", "has_same_dimensions"))
     return marked or (isinstance(values, np.ndarray) and values.dtype.kind in "mM")
 
 
@@ -49,15 +49,15 @@ def seconds(values: Any, length: float = 1.0) -> np.ndarray:
         return np.array([seconds(each) for each in values])
     if not has_unit(values):
         array = np.asarray(values)
-        if array.dtype.kind in "mM":
-            return seconds(array)
+        if array.dtype == object and array.ndim == 1 and has_unit(index := pd.Index(list(array))):
+            return seconds(index)
         return array.astype(float, copy=False) if length == 1 else array.astype(float) * length
     if hasattr(values, "nap_class"):
         return np.asarray(values.values if values.nap_class == "IntervalSet" else values.t)
     if hasattr(values, "rescale"):
         # Rescaling the array itself would round a float32 train a second time.
         return np.asarray(values.magnitude, float) * float(values.units.rescale("s").magnitude)
-    if hasattr(values, "dim"):
+    if hasattr(values, "has_same_dimensions"):
         return np.asarray(values, float)
     if values.dtype.kind == "M":
         values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")
