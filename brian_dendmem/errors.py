@@ -4,11 +4,17 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
+from brian_dendmem.uncaught import show_plainly
+
 Key = tuple[str | int, ...]
 
 
 class DendmemError(Exception):
     """Base of every error that the package raises on purpose."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        show_plainly(DendmemError)
 
 
 class InputError(DendmemError, ValueError):
