@@ -54,6 +54,8 @@ def design_nmda(
         values = {key: value for key, value in values.items() if key != "g_NMDA_each"}
         cell: Any = cls.Parameters(**values)
         _, drive = bistable_range(cls, **values)
+        for dendrite in cell.dendrites:  # raises for one that the guess does not describe
+            iv_curve(cls, cell.V_th, 0, dendrite=dendrite, **values)
         if np.isnan(drive):
             raise InputError("its dendrites are not bistable at any drive. See theory.iv_curve.")
     conductances = cell.nmda(1) * drive / mean_activation(cls, rates, **values)

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brian_dendmem.errors import InputError
+from brian_dendmem.parameters.circuits import CircuitParameters
+from brian_dendmem.parameters.model import parameters_of
 from brian_dendmem.parameters.weights import Array, Table, Weights
 from brian_dendmem.running.protocol import Protocol
-from brian_dendmem.theory.band import rate_parameters
+from brian_dendmem.theory import scope
+from brian_dendmem.theory.band import check_follows, present_parameters
 from brian_dendmem.theory.design import Map, design_weights, stimulus_for, wanted_memory
 
 _FIT_STIMULI = 240
@@ -23,8 +26,14 @@ class Refinement(NamedTuple):
     limit: float  # of the best staircase whose steps are whole pairs of dendrites
 
 
-def _centre(parameters: Any, weights: Weights, stimuli: Array, width: float, how: Any) -> Any:
-    model = {"preset": "ring", **{**dict(parameters), "weights": weights}}
+def _centre(model: Any, weights: Weights | None, stimuli: Array, width: float, how: Any) -> Any:
+    parameters, made = _ring(model), parameters_of(model)
+    if weights is None and (weights := made.weights).designed and made is not parameters:
+        options = {name: getattr(weights, name) for name in Weights.model_fields}
+        table = made.weights.at(made.distances, made.circuit)  # a group's weights stay as made
+        weights = Table(values=table, spacing=360 / made.n, **options)
+    preset = "ring" if made is model else scope.class_of(model)
+    model = {"preset": preset, **dict(parameters), "weights": weights}
     centre = parameters.n // 2
     cue = {"amplitude": "stimulus", "location": parameters.angles[centre], "width": width}
     result = Protocol(
@@ -40,18 +49,27 @@ def simulated_memory(
     model: Any, stimuli: ArrayLike, weights: Weights | None = None, *, width: float = 10, **how: Any
 ) -> Array:
     """The ring's peak rate 1 s after a cue of 1 s, for each of the distinct `stimuli`."""
-    parameters = _ring(model)
-    found = _centre(parameters, weights or parameters.weights, np.asarray(stimuli), width, how)
-    return found.rate_end.to_numpy()
+    return _centre(model, weights, np.asarray(stimuli), width, how).rate_end.to_numpy()
 
 
 def _ring(model: Any) -> Any:
-    parameters = rate_parameters(model)
-    if (
-        not parameters.circuit.is_ring
-        or type(parameters).__module__.split(".")[0] != "brian_dendmem"
-    ):
-        raise InputError("must be a plain BistableRing or its Parameters", ("model",))
+    """The ring's parameters, if a protocol with them and its class runs the same model."""
+    parameters = present_parameters(model)
+    if not parameters.circuit.is_ring:
+        raise InputError("must be a BistableRing or its Parameters", ("model",))
+    if isinstance(model, CircuitParameters):
+        raise InputError("does not say which circuit. Pass the class or a group.", ("model",))
+    if scope.is_group(model):
+        try:
+            used = check_follows(model, parameters, type(model))
+            known = {*parameters.values(), *scope.base_of(model).compose(parameters), "second_on"}
+            known |= parameters.initial_state().keys()
+            for name in sorted(scope.assigned_values(model).keys() & set(used) - known):
+                raise scope.beyond(f"has values of its own for {name}")
+        except InputError as error:
+            difference = error.problem.partition(scope.BEYOND)[0]
+            mend = "A protocol runs a class: put the change in a subclass, and pass that."
+            raise InputError(f"{difference}. {mend}", error.key) from None
     return parameters
 
 
@@ -65,7 +83,7 @@ def refine_weights(
     it to where the wanted map is half-way up the step. `how` goes to `Protocol.run`.
     """
     parameters = _ring(model)
-    designed = design_weights(parameters, memory, max_stimulus, width=width)
+    designed = design_weights(model, memory, max_stimulus, width=width)
     circuit, spacing = parameters.circuit, designed.spacing
     gamma, grid = circuit.gamma(width), np.linspace(0, max_stimulus, 2 * _FIT_STIMULI + 1)
     fit, unseen = grid[2::2], grid[1::2]
@@ -79,7 +97,7 @@ def refine_weights(
     best, least, levels = designed, np.inf, ideal.copy()
     for turn in range(rounds):
         weights = Table(values=gamma * circuit.T_up / (needed * shape), spacing=spacing)
-        found = _centre(parameters, weights, fit, width, how)
+        found = _centre(model, weights, fit, width, how)
         rate, n_up = found.rate_end.to_numpy(), found.n_up_end.to_numpy()
         if (error := _rms(rate - wanted)) < least:
             best, least = weights, error
@@ -93,7 +111,7 @@ def refine_weights(
 
     wanted = wanted_memory(memory, unseen)
     error, designed_error = (
-        _rms(simulated_memory(parameters, unseen, each, width=width, **how) - wanted)
+        _rms(simulated_memory(model, unseen, each, width=width, **how) - wanted)
         for each in (best, designed)
     )
     return Refinement(

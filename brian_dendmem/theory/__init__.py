@@ -1,6 +1,7 @@
 """The dendrite paper's Mathematical Appendix, and the spiking cell's steady states.
 
 Each function's `model` is a group, a model class for its defaults, or a class's ``Parameters``.
+A group counts with its present values, and a model whose equations are not the paper's is refused.
 Results are exact for the rate autapse. For the ring they assume that the bump has the shape of the
 stimulus, a Gaussian whose SD is `width` degrees, and they concern the neuron at its peak.
 """

@@ -6,15 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brian_dendmem.errors import InputError, under
+from brian_dendmem.parameters.circuits import CircuitParameters, OverwriteParameters
 from brian_dendmem.parameters.model import parameters_of
-from brian_dendmem.parameters.rate import RateParameters
+from brian_dendmem.parameters.rate import RateAutapseParameters, RateParameters
 from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.parameters.weights import Array, Profile
+from brian_dendmem.theory import scope
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _GRID = 2**16  # points in the continuum of distances
+_KNOWN_FIELDS = {*OverwriteParameters.model_fields, *RateAutapseParameters.model_fields}
+_FREE = ("I_stim", "sigma", "second_on")  # a trial's course, and no part of the model
 
 
 class Band(NamedTuple):
@@ -33,12 +37,43 @@ class _Dendrites(NamedTuple):
     gamma: float
 
 
-def rate_parameters(model: Any) -> Any:
+def present_parameters(model: Any) -> Any:
     """The parameters of a rate model, given as a group, as a class or as themselves."""
     parameters = parameters_of(model)
     if not isinstance(parameters, RateParameters):
         raise InputError("must be a BistableRing, a RateAutapse or their Parameters", ("model",))
+    fields = type(parameters).model_fields
+    if parameters is model and (added := sorted(fields.keys() - _KNOWN_FIELDS)):
+        problem = f"has '{added[0]}', whose equations it does not hold. Pass the class or a group."
+        raise InputError(problem, ("model",))
+    values = scope.present_values(model)
+    changes = {name: values[name] for name in fields if name in values}
+    changes = {name: x for name, x in changes.items() if np.any(x != getattr(parameters, name))}
+    for name in filter(lambda name: np.ndim(changes[name]), changes):
+        raise scope.beyond(f"its neurons differ in {name}")
+    with under("model"):
+        return parameters.replace(**changes) if changes else parameters
+
+
+def rate_parameters(model: Any) -> Any:
+    """`present_parameters`, if the theory describes the model."""
+    parameters = present_parameters(model)
+    if isinstance(parameters, CircuitParameters) and parameters.gain != 1:
+        raise scope.beyond(f"has a gain of {parameters.gain:g}")
+    if not isinstance(model, RateParameters):
+        check_follows(model, parameters, scope.base_of(model))
     return parameters
+
+
+def check_follows(model: Any, parameters: Any, cls: Any) -> list[str]:
+    """Raise unless the rates follow the equations of `cls` alone. Gives what they depend on."""
+    actual, values = scope.equations_of(model, parameters), scope.present_values(model)
+    names = ["v", "r", "feedback", "T_up", "T_down"]
+    used = scope.check_equations(actual, cls.compose(parameters), names, values)
+    scope.check_objects(model, [name for name in used if name not in _FREE])
+    if np.any(values.get("I_ext", 0)):
+        raise scope.beyond("has an I_ext other than 0")
+    return used
 
 
 def checked(name: str, values: ArrayLike, positive: bool = False) -> Array:
@@ -50,7 +85,8 @@ def checked(name: str, values: ArrayLike, positive: bool = False) -> Array:
     return values
 
 
-def _dendrites(parameters: Any, width: float, continuous: bool) -> _Dendrites:
+def _dendrites(model: Any, parameters: Any, width: float, continuous: bool) -> _Dendrites:
+    made = parameters_of(model)  # a group keeps the weights that were designed for these
     circuit, weights = parameters.circuit, parameters.weights
     gamma = circuit.gamma(float(checked("width", width, positive=True)))
     if continuous:
@@ -61,10 +97,10 @@ def _dendrites(parameters: Any, width: float, continuous: bool) -> _Dendrites:
             raise InputError(problem, ("weights",))
         # Denser near zero, where weights change fastest.
         x = parameters.reach * np.linspace(0, 1, _GRID) ** 2
-        W, steps = weights.at(x, circuit) * circuit.shape(x, width), np.append(np.diff(x), 0)
+        W, steps = weights.at(x, made.circuit) * circuit.shape(x, width), np.append(np.diff(x), 0)
         steps = circuit.gain * steps
     else:
-        w, x = parameters.incoming()
+        w, x = made.incoming()
         W, steps = w * circuit.shape(x, width), np.full(len(w), parameters.beta)
     order = np.argsort(-W, kind="stable")[: np.count_nonzero(W)]
     through = np.cumsum(np.append(0, steps[order]))
@@ -86,7 +122,7 @@ def _reached(level: Array, needed: Array, dendrites: _Dendrites, continuous: boo
 def band_edges(model: Any, rate: ArrayLike, *, continuous: bool = False, width: float = 10) -> Band:
     """The band's two edges at each `rate`: Eqs. 9 and 12 for the autapse, 34 to 36 for the ring."""
     parameters, rate = rate_parameters(model), checked("rate", rate)
-    dendrites = _dendrites(parameters, width, continuous)
+    dendrites = _dendrites(model, parameters, width, continuous)
     inhibition = (dendrites.gamma - 1) * rate
     return Band(
         *(
@@ -105,7 +141,7 @@ def memory_map(
     equations assume away.
     """
     parameters, stimulus = rate_parameters(model), checked("stimulus", stimulus)
-    W, before, total, gamma = dendrites = _dendrites(parameters, width, continuous)
+    W, before, total, gamma = dendrites = _dendrites(model, parameters, width, continuous)
     # A dendrite is reached only once all stronger ones are, hence the running maximum.
     needed = np.maximum.accumulate(gamma * _ratio(parameters.T_up, W) - before)
     feedback = _reached(stimulus, needed, dendrites, continuous)
@@ -126,7 +162,7 @@ def fixed_points(model: Any, stimulus: float = 0, *, width: float = 10) -> "xr.D
     import xarray as xr
 
     parameters = rate_parameters(model)
-    W, before, total, gamma = _dendrites(parameters, width, continuous=False)
+    W, before, total, gamma = _dendrites(model, parameters, width, continuous=False)
     rate = np.maximum(np.append(before, total) + checked("stimulus", stimulus), 0) / gamma
     next_up, last_up = np.append(W, 0), np.append(np.inf, W)
     stable = ~(next_up * rate > parameters.T_up) & np.append(True, W * rate[1:] > parameters.T_down)

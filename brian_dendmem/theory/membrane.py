@@ -10,6 +10,7 @@ from brian_dendmem.errors import InputError, under
 from brian_dendmem.parameters.model import parameters_of
 from brian_dendmem.parameters.spiking import SpikingParameters
 from brian_dendmem.parameters.units import require_dimension
+from brian_dendmem.theory import scope
 
 _VOLTAGES = np.linspace(-120, 30, 15_001) * mV
 
@@ -19,6 +20,26 @@ def _parameters(model: Any, changes: dict[str, Any]) -> Any:
     if not isinstance(parameters, SpikingParameters):
         raise InputError("must be SpikingAutapse, a subclass, or a group of one", ("model",))
     return parameters.replace(**changes)
+
+
+def _values(model: Any, changes: dict[str, Any]) -> dict[str, Any]:
+    """The present values, with `changes` and what follows from them."""
+    values, made = _parameters(model, changes).values(), parameters_of(model).values()
+    moved = {name for name, x in made.items() if not np.array_equal(x, values.get(name))}
+    assigned = scope.assigned_values(model)
+    return {**values, **{name: assigned[name] for name in assigned.keys() - moved - set(changes)}}
+
+
+def _check_dendrite(model: Any, cell: Any, dendrite: int, values: dict[str, Any]) -> None:
+    """Raise unless the dendrite's equations are those of the class's mechanisms."""
+    if model is parameters_of(model):
+        raise InputError("has no mechanisms. Pass the class or a group.", ("model",))
+    cell = model.parameters if scope.is_group(model) else cell
+    own = scope.base_of(model).own_equations.__func__(scope.class_of(model), cell)
+    voltage, held = f"v_dend_{min(dendrite, cell.n_dendrites)}", ("v_soma",)
+    actual = scope.equations_of(model, cell)
+    used = scope.check_equations(actual, own, [voltage], values, held)
+    scope.check_objects(model, [name for name in used if not name.startswith("I_inj_")])
 
 
 def iv_curve(
@@ -48,9 +69,17 @@ def iv_curve(
             require_dimension(voltage, 1 * mV)
     if dendrite not in cell.dendrites:
         raise InputError(f"must be from 1 to {cell.n_dendrites}", ("dendrite",))
-    values = {**cell.values(), "g_NMDA": cell.nmda(dendrite), "v_soma": v_soma}
-    values.update(s_NMDA=s_NMDA, s_AMPA=s_AMPA)
-    return sum(mechanism.curve(V, values) for mechanism in model.dendrite.values())
+    values = _values(model, parameters)
+    _check_dendrite(model, cell, dendrite, values)
+    suffix = f"_{dendrite}"
+    values |= {name.removesuffix(suffix): x for name, x in values.items() if name.endswith(suffix)}
+    values.update(s_NMDA=s_NMDA, s_AMPA=s_AMPA, v_soma=v_soma)
+    try:
+        return sum(mechanism.curve(V, values) for mechanism in model.dendrite.values())
+    except InputError:
+        raise
+    except ValueError:  # from broadcasting
+        raise scope.beyond("has cells that differ", "Give their one value as a keyword.") from None
 
 
 def bistable_range(model: Any, **options: Any) -> tuple[float, float]:
@@ -75,9 +104,16 @@ def bistable_range(model: Any, **options: Any) -> tuple[float, float]:
 
 def mean_activation(model: Any, rate: Quantity, **parameters: Any) -> Any:
     """The time average of s_NMDA under a periodic train, from Eq. 4."""
-    cell = _parameters(model, parameters)
+    cell, values = _parameters(model, parameters), _values(model, parameters)
+    if model is not parameters_of(model):
+        cell = model.parameters if scope.is_group(model) else cell
+        gates = [f"s_NMDA_{i}" for i in cell.dendrites]
+        actual, own = scope.equations_of(model, cell), scope.base_of(model).compose(cell)
+        scope.check_objects(model, scope.check_equations(actual, own, [*gates, "jump"], values))
+        if gates[0] not in model.gates(1):
+            raise scope.beyond("has no gate s_NMDA that spikes raise")
     with under("rate"):
-        spikes = np.asarray(require_dimension(rate, 1 * Hz) * cell.tau_NMDA)
+        spikes = np.asarray(require_dimension(rate, 1 * Hz) * values["tau_NMDA"])
     with np.errstate(divide="ignore"):
-        left, jump = np.exp(-1 / spikes), np.asarray(cell.jump)
+        left, jump = np.exp(-1 / spikes), np.asarray(values["jump"])
     return jump / (1 - (1 - jump) * left) * spikes * (1 - left)
