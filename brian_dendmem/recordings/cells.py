@@ -10,6 +10,7 @@ from brian_dendmem.errors import InputError, shorten
 from brian_dendmem.recordings.times import has_unit, seconds
 
 _BLANK = ("", "na", "n/a", "#n/a", "nan", "none", "null", "-")
+_WORDS = {"°": "degrees", "s": "seconds"}
 _CONTEXTS = {
     spelling: f"R{n}"
     for n, nth in ((1, "1st"), (2, "2nd"))
@@ -38,7 +39,12 @@ class Cells:
         except TypeError:
             raise InputError("must hold one value in each row", (str(column.name),)) from None
         words = [each.decode() if isinstance(each, bytes) else str(each) for each in distinct]
-        text = pd.Series(words, dtype=object).str.strip().mask(pd.isna(np.asarray(distinct)), "")
+        text = (
+            pd.Series(words, dtype=object)
+            .str.normalize("NFC")
+            .str.strip()
+            .mask(pd.isna(np.asarray(distinct)), "")
+        )
         self.blank = text.str.lower().isin(_BLANK)
         # A spreadsheet may write the same number as 7 and 7.0; but beside 7.1, that is a name.
         whole = (self.blank | text.str.fullmatch(r"-?\d+([.,]0+)?")).all()
@@ -74,7 +80,7 @@ def numbers(column: pd.Series, row: str, unit: str) -> np.ndarray:
     cells = Cells(column, row)
     values = cells.floats(unit)
     if (bad := values.isna() & ~cells.blank).any():
-        cells.refuse(bad, f"Write a number of {'degrees' if unit == '°' else unit}.")
+        cells.refuse(bad, f"Write a number of {_WORDS.get(unit, unit)}.")
     return values.to_numpy()[cells.codes]
 
 
@@ -126,10 +132,18 @@ def labels(column: pd.Series, row: str) -> np.ndarray | pd.Categorical:
         return column.to_numpy()
     cells = Cells(column, row)
     lower = cells.text.str.lower()
+    if (lower == "").all():
+        raise InputError("is empty in every row", (str(column.name),))
     if lower.isin(("true", "false")).all():
         return (lower == "true").to_numpy()[cells.codes]
     # Among words, "none" is a value, as for a drug. A code such as 01 is no number.
     values, coded = cells.floats("°"), cells.text.str.fullmatch(r"0\d+")
     if (values.isna() & ~cells.blank).any() or coded.any():
+        # One or two letters may well differ by their case alone. A word hardly does.
+        word = lower.str.normalize("NFKC").str.removesuffix(".")[~cells.text.duplicated()]
+        twice = (word.duplicated() & (word.str.len() > 2)).reindex(lower.index, fill_value=False)
+        if row == "line" and twice.any():
+            other = cells.text[word.index[word == word[twice.idxmax()]][0]]
+            cells.refuse(twice, f"An earlier one has '{other}'. Spell them alike, or rename one.")
         return cells.spread(cells.text.mask(cells.blank & ~lower.isin(("none", "null", "-")), ""))
     return values.to_numpy(int if (values % 1 == 0).all() else float)[cells.codes]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brian_dendmem.errors import InputError, shorten
+from brian_dendmem.errors import InputError, shorten, suggestion
 from brian_dendmem.recordings import cells
 from brian_dendmem.recordings.cells import plain
 from brian_dendmem.recordings.request import IDENTITY, KNOWN, LIMITS, ONSETS, REMEMBER, Request
@@ -48,15 +48,17 @@ def locate(headings: Sequence[Any], names: Iterable[str], request: Request) -> d
     return places
 
 
-def require(names: Iterable[str], places: dict[str, int], headings: Sequence[Any]) -> None:
+def require(
+    names: Iterable[str], places: dict[str, int], headings: Sequence[Any], request: Request
+) -> None:
     """Raise unless each of the `names` has a place."""
     for name in names:
         if name not in places:
             mend = f" If it has another name, pass --column {name}=NAME." if name in KNOWN else ""
             if name in REMEMBER:
                 mend += " For a task other than Remember, name a label with --label."
-            if name == "first_onset":
-                mend = " Name the event that times count from with --align."
+            if theirs := request.columns.get(name):
+                name, mend = theirs, f" {suggestion(theirs, map(str, headings))}".rstrip()
             has = ", ".join(map(shorten, headings[:30]))
             raise InputError(f"no such column, among: {has}.{mend}", (name,))
 
@@ -69,7 +71,7 @@ def spike_columns(frame: pd.DataFrame, request: Request, row: str) -> pd.DataFra
     if "trial" in places and frame.iloc[:, places["trial"]].isna().any():
         del places["trial"]
     named = [name for name in ("session", "area") if request.columns.get(name)]
-    require(("unit", "time", *named), places, headings)
+    require(("unit", "time", *named), places, headings, request)
     _note_unused(headings, places, request)
     return _parse(frame, places, request, row, remember=False)
 
@@ -78,7 +80,7 @@ def interval_columns(frame: pd.DataFrame, request: Request, row: str) -> pd.Data
     """The checked `start_time` and `stop_time` of each interval, and its `session` and `unit`."""
     own = replace(request, columns={})  # the user's names are for the spikes and trials
     places = locate(list(frame.columns), ("session", "unit", *LIMITS), own)
-    require(LIMITS, places, list(frame.columns))
+    require(LIMITS, places, list(frame.columns), own)
     return _parse(frame, places, request, row, remember=False)
 
 
@@ -101,7 +103,7 @@ def trial_columns(
     if with_spikes:
         needed, optional = ["unit", "trial", "time", *needed], [*optional, "area"]
     places = locate(headings, [*needed, *optional], request)
-    require([*needed, *filter(request.columns.get, optional)], places, headings)
+    require([*needed, *filter(request.columns.get, optional)], places, headings, request)
     for name in request.columns.keys() & {*ONSETS, *REMEMBER} - {*needed, *optional}:
         raise InputError("is a column of the Remember task alone. Leave it out.", ("columns", name))
     if remember and "correct" not in (*places, *request.columns):
@@ -155,5 +157,5 @@ def _parse(
 
     if not len(frame):
         raise InputError(f"has no {'trials' if row == 'trial' else 'rows'}")
-    clean = {name: read(name, frame.iloc[:, at].rename(name)) for name, at in places.items()}
+    clean = {name: read(name, frame.iloc[:, place]) for name, place in places.items()}
     return pd.DataFrame(clean, frame.index, copy=False)

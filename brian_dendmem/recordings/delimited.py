@@ -75,5 +75,10 @@ def _read(path: Path, request: Request) -> pd.DataFrame:
     if not isinstance(frame.index, pd.RangeIndex):
         raise InputError(f"line {line + 2} has more fields than the header. Name every column.")
     frame.columns, frame.index = header, frame.index + line + 2
-    doubtful = frame[frame.iloc[:, timed[0] if timed else 0].isna()]
-    return frame.drop(doubtful.index[doubtful.isna().all(axis=1)]) if len(doubtful) else frame
+    blank = frame  # rows without a letter or digit; the times rule out most at once
+    for place in (*timed, *range(len(header))):
+        column = blank.iloc[:, place]
+        if column.dtype.kind == "O":
+            column = column.where(column.astype(str).str.contains(r"\w"))
+        blank = blank[column.isna()]
+    return frame.drop(blank.index) if len(blank) else frame

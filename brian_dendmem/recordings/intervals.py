@@ -23,8 +23,11 @@ def intervals(values: Any, length: float) -> np.ndarray:
         bounds = np.array(np.nan)
     if not bounds.size or bounds.shape == (2,):
         bounds = bounds.reshape(-1, 2)
-    if bounds.shape[1:] != (2,) or not (bounds[:, 0] <= bounds[:, 1]).all():
-        raise InputError(f"must be pairs of a start and a later stop, not {shorten(values)}")
+    mend = "must be pairs of a start and a later stop, not"
+    if bounds.shape[1:] != (2,):
+        raise InputError(f"{mend} {shorten(values)}")
+    for start, stop in bounds[~(bounds[:, 0] <= bounds[:, 1])]:
+        raise InputError(f"{mend} {start:g} and {stop:g}")
     return bounds
 
 

@@ -14,7 +14,7 @@ from brian_dendmem.analysis.files import reading
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.extras import need
 from brian_dendmem.recordings.areas import choose_area, is_chosen
-from brian_dendmem.recordings.columns import locate, spellings
+from brian_dendmem.recordings.columns import locate, require, spellings
 from brian_dendmem.recordings.counting import to_activity
 from brian_dendmem.recordings.intervals import intervals, observe
 from brian_dendmem.recordings.objects import areas_of, trials_of, units_in_rows
@@ -108,9 +108,8 @@ def _units(units: Any, area: str | None, request: Request) -> tuple[pd.DataFrame
     headings = list(units.colnames)
     wanted = [name for name in ("unit", "area") if name == "area" or name in request.columns]
     places = locate(headings, wanted, request)
-    if missing := [name for name in wanted if request.columns.get(name) and name not in places]:
-        problem = f"the units have no such column, among: {', '.join(headings)}"
-        raise InputError(problem, (request.columns[missing[0]],))
+    with under("units"):
+        require(filter(request.columns.get, wanted), places, headings, request)
     table = pd.DataFrame(
         {headings[place]: list(units[headings[place]][:]) for place in places.values()},
         units.id[:],

@@ -89,7 +89,7 @@ def units_of(spikes: Any, request: Request) -> list[Unit]:
 def areas_of(table: pd.DataFrame, request: Request) -> list[str]:
     """The area in each row of a table of units; "" where it names none."""
     places = locate(list(table.columns), ["area"], request)
-    require(filter(request.columns.get, ["area"]), places, list(table.columns))
+    require(filter(request.columns.get, ["area"]), places, list(table.columns), request)
     if not places:
         return [""] * len(table)
     areas = Cells(table.iloc[:, places["area"]], "unit")
@@ -126,7 +126,7 @@ def units_in_rows(table: pd.DataFrame, request: Request) -> list[Unit]:
     """The units of a table such as NWB's: a row for each, with its `spike_times`."""
     headings = list(table.columns)
     places = locate(headings, ["time", "unit"], request)
-    require(["time"], places, headings)
+    require(["time"], places, headings, request)
     names = table.iloc[:, places["unit"]] if "unit" in places else table.index
     rows = zip(names, table.iloc[:, places["time"]], areas_of(table, request), strict=True)
     units = [replace(_unit(name, train, request), area=area) for name, train, area in rows]

@@ -129,8 +129,11 @@ def _paired(
         which, table = ("spikes", spikes) if "session" in spikes else ("trials", trials)
         if table.session.nunique() > 1:
             raise InputError(f"only the {which} have this column. Add it to both.", ("session",))
-    if untimed := spikes["time"].isna().sum():
-        request.notes.append(f"Left out {untimed:,} {row}s without a time.")
+    if (untimed := spikes["time"].isna()).all():
+        raise InputError("is empty in every row", ("time",))
+    if untimed.any():
+        request.notes.append(f"Left out {untimed.sum():,} {row}s without a time.")
+        spikes = spikes[~untimed]
     if "session" not in spikes:
         return [
             _session(trials.session.iat[0] if "session" in trials else stem, spikes, trials, row)
@@ -147,8 +150,6 @@ def _paired(
 def _session(name: str, spikes: pd.DataFrame, trials: pd.DataFrame, row: str) -> Session:
     group, heads = _groups(spikes, ["area", "unit"])
     rows = _heads(spikes, heads, name)
-    timed = spikes["time"].notna().to_numpy()
-    spikes, group = spikes[timed], group[timed]
     trains = split(spikes["time"].to_numpy(), group, len(heads))
     units = list(map(Unit, rows.unit, trains, rows.get("area", [""] * len(rows))))
     if "trial" not in spikes or ({"first_onset", "start_time"} & {*trials} and _one_clock(spikes)):

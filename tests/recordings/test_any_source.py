@@ -190,7 +190,7 @@ def test_labels_as_values_and_other_bins():
 REFUSED = {
     "unknown option 'allign'. Did you mean 'align'": {"allign": "cue"},
     "first_onset: no such column.*--align": {"align": None},
-    "first_onset: no such column, among: cue, direction, rule": {"align": "go"},
+    "cues: no such column, among: cue, direction, rule. Did you mean": {"align": "cues"},
     "colour: no such column": {"labels": ["colour"]},
     "labels: must name the columns": {"labels": []},
     "labels.rule: must have a value for each of 48": {"labels": {"rule": [1, 2]}},

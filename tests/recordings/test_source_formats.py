@@ -141,8 +141,10 @@ def test_labels_keep_their_kind():
         (trial_rows(), LISTED[:40], r"s.csv: trial: line \d+ has '40', which the trials do not"),
         (trial_rows(), pd.concat([LISTED] * 2), "s.csv: trial: the trials list 0 twice"),
         (trial_rows(), LISTED.assign(onset=ONSETS), "s.csv: time: a typical spike lies"),
-        (spike_rows(), LISTED.assign(onset="soon"), "t.csv: first_onset: line 2 has 'soon'"),
+        (spike_rows(), LISTED.assign(onset="soon"), "t.csv: onset: line 2 has 'soon'"),
         (spike_rows(), LISTED.assign(session=ONSETS > 9), "only the trials have this column"),
+        (trial_rows(), LISTED.replace("anti", "Pro."), "rule: line 26 has 'Pro.'.* has 'pro'"),
+        (trial_rows(), LISTED.assign(rule=""), "t.csv: rule: is empty in every row"),
         (LISTED, spike_rows(), "s.csv: unit: no such column"),
     ],
 )

@@ -91,6 +91,7 @@ SAVED = {
     "title": "Spikes, session 3\n\n" + CSV + "\n,,,,,,,,\n",
     "spelling": CSV.replace("first_onset", "First Onset").replace("True", "1").replace("R2", "r2"),
     "index": TABLE.to_csv(na_rep="NA", quoting=1),
+    "ruled": CSV.replace("\n", "\n---,---,-\n", 1),
     "trailing": CSV.replace("\n", ",\n"),
 }
 
