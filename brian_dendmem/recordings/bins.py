@@ -12,6 +12,7 @@ from brian_dendmem.tasks import TIMING
 
 JITTER = 0.1  # seconds by which a time may be off without a word
 _MOST_BINS = 20_000
+_LONGEST = 30.0  # seconds that a trial may last, unless its epochs are named
 _LASTING = 0.75  # quantile; an epoch belongs to the task if a quarter of the trials complete it
 
 
@@ -130,7 +131,13 @@ def _usual_span(sessions: list[Session], trials: pd.DataFrame, width: float) -> 
         # One long pause between trials must not set the length of all.
         return round(float(min(longest[best], 2 * np.median(longest))) * width, 9)
 
-    return 0.0 - reach(before), reach(after)
+    start, end = 0.0 - reach(before), reach(after)
+    if end - start > _LONGEST:
+        raise InputError(
+            f"a trial seems to run from {start:g} to {end:g} s. If so, name its epochs with "
+            "--epoch. If not, name the unit of time with --time-unit, or the onset with --align."
+        )
+    return start, end
 
 
 def _extents(session: Session) -> np.ndarray:
@@ -167,8 +174,10 @@ def remember_bins(sessions: list[Session], trials: pd.DataFrame, request: Reques
 
     mend = f"If the delays are not {timing.delay:g} s long, pass --delay."
     usual, short = _typical(delays[:, 0]), -_typical(stop - end, _LASTING)
-    if max(usual, _typical(delays[:, 1])) > 11 * timing.delay:
-        raise InputError(f"the onsets are too far apart. Give all times in seconds. {mend}")
+    for key, delay in zip(ONSETS[1:], map(_typical, delays.T), strict=True):
+        if delay < -timing.stimulus or delay > 11 * timing.delay:
+            problem = f"follows a delay of {delay:,.1f} s. Give all times in seconds, on one clock."
+            raise InputError(f"{problem} {mend}", (key,))
     if not timed and usual < timing.delay - JITTER:
         problem = f"the first delay lasts {usual:.2f} s, and no response_onset ends the second."
         raise InputError(f"{problem} {mend}")

@@ -1,9 +1,10 @@
 """Refuses spikes and trials that are not in one unit of time, or not on one clock."""
 
 import numpy as np
+import pandas as pd
 
 from brian_dendmem.errors import InputError
-from brian_dendmem.recordings.request import Request
+from brian_dendmem.recordings.request import LIMITS, Request
 from brian_dendmem.recordings.sessions import Session
 
 _UNIT = "Give all times in seconds, or name their unit, as in --time-unit"
@@ -22,9 +23,12 @@ def check_clocks(session: Session, request: Request) -> None:
         if len(onsets) >= _FEW:
             _check_onsets(onsets, np.ptp(bounds))
             _check_overlap(session, onsets, request)
+        for onset in onsets[1:][np.diff(onsets) == 0]:
+            mend = "List each trial once, and leave an onset empty if there was none."
+            raise InputError(f"two trials have theirs at {onset:g} s. {mend}", ("first_onset",))
+        _check_limits(session.trials)
     else:
         _check_offsets(session, onsets, np.abs(bounds).max())
-    _check_limits(session)
 
 
 def _check_onsets(onsets: np.ndarray, window: float) -> None:
@@ -49,7 +53,8 @@ def _check_overlap(session: Session, onsets: np.ndarray, request: Request) -> No
         f"{onsets[0]:,.1f} to {onsets[-1]:,.1f} s."
     )
     slow = max(map(len, trains)) < _SLOW * recorded
-    if slow and recorded > _FOLD * task and request.time_unit["spikes"] != "s":
+    thousandfold = 900 < recorded / task < 1500
+    if (thousandfold or (slow and recorded > _FOLD * task)) and request.time_unit["spikes"] != "s":
         raise InputError(f"{where} {_UNIT} spikes=ms.")
     if slow and np.median(np.diff(onsets)) > _FOLD and request.time_unit["trials"] != "s":
         raise InputError(f"{where} {_UNIT} ms.")
@@ -80,15 +85,14 @@ def _check_offsets(session: Session, onsets: np.ndarray, reach: float) -> None:
         raise InputError(f"{problem} Check --time-unit.", ("time",))
 
 
-def _check_limits(session: Session) -> None:
-    """A trial's events must share a clock with its start and stop."""
-    trials = session.trials
-    early = trials.get("start_time", np.nan) - trials.first_onset
-    late = trials.first_onset - trials.get("stop_time", np.nan)
-    usual = (trials.get("stop_time", np.nan) - early - trials.first_onset).abs().median()
-    if session.one_clock and (np.fmax(early, late) > np.fmin(usual, _FAR)).mean() > 0.5:
+def _check_limits(trials: pd.DataFrame) -> None:
+    """A trial's onset must share a clock with its start and stop."""
+    onset, (start, stop) = trials.first_onset, (trials.get(key, np.nan) for key in LIMITS)
+    misses = np.fmax(start - onset, onset - stop) > np.fmin(np.abs(stop - start), _FAR)
+    endless = stop - onset > _FOLD * onset.sort_values().diff().median() + _FAR
+    if (misses | endless).mean() > 0.5:
         raise InputError(
-            "lies far outside start_time and stop_time in most trials. Give all three in seconds "
+            "does not fit start_time and stop_time in most trials. Give all three in seconds "
             "on the clock of the spikes, not from each trial's start.",
             ("first_onset",),
         )

@@ -22,7 +22,7 @@ SYNONYMS = {
     "correct": ("is_correct",),
     "first_onset": ("onset",),
     "start_time": ("start", "trial_start"),
-    "stop_time": ("stop", "end", "end_time", "trial_stop", "trial_end"),
+    "stop_time": ("end_time", "trial_stop", "trial_end"),
 }
 _OUTCOME = re.compile(
     r"corr|outcome|success|error|accura|result|perform|rewarded|(^|_)(hit|ok)($|_)"
@@ -41,7 +41,11 @@ def locate(headings: Sequence[Any], names: Iterable[str], request: Request) -> d
     """The place among `headings` of each of the `names` that is there."""
     keys, places = list(map(plain, headings)), {}
     for name in names:
-        if key := next((key for key in spellings(name, request) if key in keys), None):
+        known = spellings(name, request)
+        # Without a start, a stop is more often a label than a time.
+        if name == "stop_time" and "start" in keys and name not in request.columns:
+            known += [key for key in ("stop", "end") if key not in map(plain, request.labels)]
+        if key := next((key for key in known if key in keys), None):
             if keys.count(key) > 1:
                 raise InputError("is the name of two columns. Remove one.", (name,))
             places[name] = keys.index(key)
@@ -55,6 +59,8 @@ def require(
     for name in names:
         if name not in places:
             mend = f" If it has another name, pass --column {name}=NAME." if name in KNOWN else ""
+            if name in ("trial", "context") and "unit" in places:
+                mend += " If the trials are in a table of their own, pass --trials."
             if name in REMEMBER:
                 mend += " For a task other than Remember, name a label with --label."
             if theirs := request.columns.get(name):

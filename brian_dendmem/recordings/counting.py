@@ -17,6 +17,8 @@ from brian_dendmem.recordings.clocks import check_clocks
 from brian_dendmem.recordings.request import REMEMBER, Request
 from brian_dendmem.recordings.sessions import Session
 
+_MOSTLY = 0.9  # an outage of a greater share of a session is rather a mistake
+
 
 def to_activity(sessions: list[Session], request: Request, name: str) -> xr.DataArray:
     """One population from one session, and a pool of units from several."""
@@ -136,6 +138,11 @@ def _drop_outages(
     listed = np.zeros(len(rows), bool) if session.listed is None else session.listed[rows]
     lost = observed.outages(rates, order, listed, request.bin_width)
     lost &= ~np.isnan(np.fmax.reduce(rates, axis=0))
+    if lost.mean() > _MOSTLY:
+        raise InputError(
+            f"nearly all trials{_of(session)} are without a spike. Give spikes and onsets in "
+            "seconds on one clock, and name the onsets' column with --align."
+        )
     rates[:, lost] = np.nan
     if lost.any():
         request.notes.append(

@@ -22,7 +22,7 @@ from brian_dendmem.recordings.times import has_unit, seconds
 
 
 def trials_of(trials: Any, request: Request) -> pd.DataFrame:
-    """The checked columns of a file, a DataFrame, a mapping, an IntervalSet, an Epoch or Event."""
+    """The checked columns of a file, a table, an IntervalSet, an Epoch, an Event, or onsets."""
     with named(trials):
         if isinstance(trials, Path | str):
             return trial_columns(read_table(trials, request)[0], request, "line")
@@ -30,6 +30,8 @@ def trials_of(trials: Any, request: Request) -> pd.DataFrame:
 
 
 def _frame(table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
     if getattr(table, "nap_class", "") == "IntervalSet":
         limits = pd.to_timedelta(seconds(table).ravel(), unit="s").to_numpy().reshape(-1, 2)
         table = dict(zip(LIMITS, limits.T, strict=True)) | dict(table.metadata)
@@ -42,6 +44,8 @@ def _frame(table: Any) -> pd.DataFrame:
         table = columns | dict(table.array_annotations)
     elif hasattr(table, "_asdict"):
         table = table._asdict()
+    elif has_unit(table) or (isinstance(table, np.ndarray | pd.Series) and not table.dtype.names):
+        table = {"first_onset": table}
     try:
         if isinstance(table, Mapping):
             table = {name: _column(values) for name, values in table.items()}

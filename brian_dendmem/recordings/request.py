@@ -1,17 +1,19 @@
 """What a user asks of any loader."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import TypedDict
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
 from brian_dendmem.analysis.activity import RESERVED, Epochs, epochs_of, with_epochs
 from brian_dendmem.errors import InputError, unknown
-from brian_dendmem.recordings.times import PARTS, TimeUnit, length_of, unit_of
+from brian_dendmem.recordings.times import PARTS, TimeUnit, length_of, seconds, unit_of
 from brian_dendmem.tasks import Timing
 
 Labels = Iterable[str] | Mapping[str, ArrayLike]
@@ -76,7 +78,8 @@ def make_request(labels: Labels, epochs: Epochs | None, options: Options) -> Req
     """The request, or an `InputError` before any file is read."""
     for name in options.keys() - Options.__annotations__:
         raise unknown("option", name, ["labels", "epochs", *Options.__annotations__])
-    names = [labels] if isinstance(labels, str) else list(dict.fromkeys(labels or ()))
+    labels = [labels] if isinstance(labels, str) else () if labels is None else labels
+    names = list(dict.fromkeys(labels))
     for name in names:
         if not isinstance(name, str):
             raise InputError("must be the names of columns, as in ['direction']", ("labels",))
@@ -92,10 +95,17 @@ def make_request(labels: Labels, epochs: Epochs | None, options: Options) -> Req
         raise InputError(f"must be a positive number of seconds, not {width}", ("bin_width",))
     return Request(
         names,
-        None if epochs is None else epochs_of(with_epochs(xr.DataArray(), epochs)),
+        None if epochs is None else _in_seconds(epochs),
         columns,
-        labels if isinstance(labels, Mapping) else {},
+        dict(labels) if isinstance(labels, Mapping | pd.DataFrame) else {},
         float(width),
         {part: unit_of(options.get("time_unit"), part) for part in PARTS},
         options.get("timing"),
     )
+
+
+def _in_seconds(epochs: Epochs) -> dict[str, tuple[float, float]]:
+    """The checked epochs, whose bounds may carry a unit."""
+    with suppress(AttributeError, TypeError, ValueError):  # the check below words these
+        epochs = {name: seconds(bounds).tolist() for name, bounds in epochs.items()}
+    return epochs_of(with_epochs(xr.DataArray(), epochs))

@@ -179,6 +179,24 @@ def test_without_epochs_one_spans_the_usual_trial():
         np.testing.assert_allclose(epochs_of(activity)["trial"], span, atol=0.11)
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"cue": np.where(np.arange(48) % 9, ONSETS, 0)}, "two trials have theirs at 0 s"),
+        ({"stop_time": 2.0}, "does not fit start_time and stop_time"),
+        ({"stop_time": (ONSETS + 2) * 1000}, "does not fit start_time and stop_time"),
+    ],
+)
+def test_events_that_cannot_be(columns, message):
+    with pytest.raises(InputError, match=message):
+        from_spike_times(TRAINS, TRIALS.assign(**columns), **TASK)
+
+
+def test_milliseconds_at_a_rate_that_looks_ordinary():
+    with pytest.raises(InputError, match="spikes=ms"):
+        from_spike_times([np.arange(0, 196_000, 0.2)], TRIALS, **TASK)
+
+
 def test_labels_as_values_and_other_bins():
     activity = from_spike_times(
         TRAINS, {"onset": ONSETS}, labels={"late": ONSETS > 99}, epochs=EPOCHS, bin_width=0.02

@@ -84,6 +84,12 @@ def test_trials_listed_as_silent_are_believed_unless_they_go_on(silent, rate):
     assert_array_equal(activity[:, :9], EXPECTED[:, :9])
 
 
+def test_running_times_without_their_onsets():
+    rows = trial_rows(trials=TRIALS[:20]).join(LISTED, on="trial")
+    with pytest.raises(InputError, match="--align"):
+        load_table(rows.assign(time=rows.time + 4 * rows.trial), **LABELLED)
+
+
 def test_spikes_between_trials_need_no_trial():
     rows = spike_rows().join(trial_rows().trial)
     assert_array_equal(load_table(saved(rows, "s.csv"), trials=TRIALS, **TASK), EXPECTED)
@@ -260,6 +266,9 @@ def test_neo_objects():
     activity = from_spike_times(neo_trains(), events, labels=["label"], epochs=EPOCHS)
     assert_array_equal(activity, EXPECTED)
     assert_array_equal(activity.label, TRIALS.rule)
+    epochs = {"all": (-500 * pq.ms, 1.5 * pq.s)}
+    bare = from_spike_times(TRAINS, ONSETS * 1e3 * pq.ms, labels=TRIALS[["rule"]], epochs=epochs)
+    assert_array_equal(bare, EXPECTED)
 
 
 def test_a_neo_block_with_a_segment_for_each_trial():
