@@ -1,6 +1,8 @@
 """Bounds on input, far above real use, past which the package refuses before it starts work."""
 
-FILE_BYTES = 16 * 2**20
+FILE_BYTES = 16 * 2**20  # not counting packed matrices and lists
+PACKED_BYTES = 2**30  # of those: SYNAPSES entries take 800 million
+PACKED_NUMBERS = 4_000_000  # in lists
 YAML_DEPTH = 32
 YAML_VALUES = 200_000  # counted with aliases expanded
 EXPRESSION_CHARACTERS = 400

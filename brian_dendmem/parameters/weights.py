@@ -2,10 +2,8 @@
 
 import base64
 import io
-import zipfile
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +14,7 @@ from brian_dendmem import limits
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate, substitute
 from brian_dendmem.parameters.frozen import Frozen, plain
+from brian_dendmem.parameters.matrix_files import UNREADABLE, read_matrix, read_sparse
 from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.result_files import as_path
 
@@ -244,14 +243,18 @@ class Matrix(Weights):
 
         try:
             if not sparse.issparse(matrix):
-                require_dimension(np.asanyarray(matrix, dtype=float), 1)
-            entries = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
-            entries = entries.astype(float, casting="same_kind")
+                if np.asarray(matrix).dtype.kind in "UO":  # as YAML gives it
+                    matrix = np.asarray(matrix, dtype=float)
+                matrix = np.asanyarray(matrix).astype(float, casting="same_kind", copy=False)
+                require_dimension(matrix, 1)
+                matrix = sparse.csr_array(np.asarray(matrix))
+            entries = _checked(matrix.astype(float, casting="same_kind")).tocsr()
         except InputError:
             raise
         except (TypeError, ValueError):
             raise InputError("expected a kind of weights, a function or a matrix") from None
-        _checked(entries)
+        indices = entries.indices.astype(np.int32), entries.indptr.astype(np.int32)
+        entries = sparse.csr_array((entries.data, *indices), shape=entries.shape)
         buffer = io.BytesIO()
         sparse.save_npz(buffer, entries, compressed=False)
         return cls(data=base64.b64encode(buffer.getvalue()).decode(), **options)
@@ -264,7 +267,7 @@ class Matrix(Weights):
         options = cls.evaluated(options, names)
         if "file" in values:
             with under("file"):
-                return cls.of(_read_matrix(as_path(str(values["file"]))), **options)
+                return cls.of(read_matrix(as_path(str(values["file"]))), **options)
         return cls.of(values["values"], **options) if "values" in values else cls(**options)
 
     def entries(self) -> "coo_array":
@@ -275,6 +278,8 @@ class Matrix(Weights):
 def _checked(matrix: Any) -> Any:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"must be a square matrix, but has the shape {matrix.shape}")
+    if matrix.shape[0] > limits.NEURONS:
+        raise InputError(f"is over {limits.NEURONS:,} neurons wide. Use a smaller ring.")
     if matrix.nnz > limits.SYNAPSES:
         raise InputError(f"has over {limits.SYNAPSES:,} entries. Use a sparser matrix.")
     entries = matrix.tocoo()
@@ -288,35 +293,13 @@ def _checked(matrix: Any) -> Any:
     return entries
 
 
-_UNREADABLE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
-
-
 @lru_cache(maxsize=2)
 def _decoded(data: str) -> "coo_array":
-    from scipy import sparse
-
     try:
-        matrix = sparse.load_npz(io.BytesIO(base64.b64decode(data)))
-    except _UNREADABLE:
+        matrix = read_sparse(io.BytesIO(base64.b64decode(data))).astype(float, casting="same_kind")
+    except UNREADABLE:
         raise InputError("is damaged. Give the matrix as a file instead.", ("data",)) from None
     return _checked(matrix)
-
-
-def _read_matrix(path: Path) -> Any:
-    from scipy import sparse
-
-    try:
-        if path.suffix == ".npz":
-            return sparse.load_npz(path)
-        if path.suffix == ".npy":
-            return np.load(path)
-        delimiter = "," if path.suffix.lower() == ".csv" else None
-        return np.loadtxt(path, delimiter=delimiter, encoding="utf-8-sig", ndmin=2)
-    except _UNREADABLE as error:
-        raise InputError(
-            f"cannot read {path}: {error}. Give a .npy array, a SciPy .npz matrix, or a .csv "
-            "of numbers with commas between them and no header."
-        ) from None
 
 
 KINDS: dict[str, type[Weights]] = {

@@ -1,19 +1,28 @@
 """A strict reading of YAML that remembers the line of every key.
 
 Every scalar is read as text, and typed later by what its key expects. So ``045`` is forty-five,
-``1e-3`` is a number, and an epoch can be named ``off``.
+``1e-3`` is a number, and an epoch can be named ``off``. Only long lists of numbers, which
+`to_text` packs, come back as numbers.
 """
 
+import base64
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import numpy as np
 import yaml
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key
 from brian_dendmem.result_files import as_path
+
+_PACKED = re.compile(rb"(?:\A|[ '])[A-Za-z0-9+/=]{4096,}")  # base64: a matrix, or a long list
+_PACKED_TYPES = {"!floats": "<f8", "!integers": "<i8"}
+_LONG_LIST = 20_000
+_VALUE_CHARACTERS = 100
 
 
 @dataclass
@@ -36,13 +45,23 @@ def read_file(path: Path) -> tuple[dict[str, Any], Places]:
     """The mapping in a YAML file. A ``file`` key in it is relative to the file's folder."""
     try:
         with path.open("rb") as stream:
-            content = stream.read(limits.FILE_BYTES + 1)
+            content = b"".join(_pieces(stream, str(path)))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", place=str(path)) from None
-    if len(content) > limits.FILE_BYTES:
-        problem = f"is over {limits.FILE_BYTES // 2**20} MB. Put weights in a file of their own."
-        raise InputError(problem, place=str(path))
     return read_mapping(content, str(path), path.parent)
+
+
+def _pieces(stream: BinaryIO, source: str) -> Iterator[bytes]:
+    """A file's content. Packed numbers, which are quick to parse, have a limit of their own."""
+    packed = rest = 0
+    while piece := stream.read(2**22):
+        found = sum(run.end() - run.start() for run in _PACKED.finditer(piece))
+        packed, rest = packed + found, rest + len(piece) - found
+        if rest > limits.FILE_BYTES or packed > limits.PACKED_BYTES:
+            most = limits.FILE_BYTES if rest > limits.FILE_BYTES else limits.PACKED_BYTES
+            problem = f"is over {most // 2**20:,} MB. Put weights in a file of their own."
+            raise InputError(problem, place=source)
+        yield piece
 
 
 def read_mapping(text: str | bytes, source: str, folder: Path) -> tuple[dict[str, Any], Places]:
@@ -76,7 +95,8 @@ class _Reader:
     def __init__(self, source: str, folder: Path) -> None:
         self.places, self.folder = Places(source), folder
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, its size and its depth
-        self.values = self.deepest = 0
+        self.values = self.deepest = self.numbers = 0
+        self.bulk = 0  # the further values that long texts and packed lists count as in an alias
 
     def document(self, events: Iterator[Any]) -> Any:
         self.events, found = events, []
@@ -95,7 +115,7 @@ class _Reader:
         return InputError(problem, key[:6], self.place(event))
 
     def value(self, event: Any, key: Key) -> Any:
-        before, deepest, size, depth = self.values, self.deepest, 1, 0
+        before, bulk, deepest, size, depth = self.values, self.bulk, self.deepest, 1, 0
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.error(event, key, f"*{event.anchor} needs a finished &{event.anchor}")
@@ -108,12 +128,17 @@ class _Reader:
             raise self.error(event, key, f"is nested over {limits.YAML_DEPTH} deep. Flatten it.")
         if not isinstance(event, yaml.AliasEvent):
             value = self.written(event, key)
+            if isinstance(event, yaml.ScalarEvent):
+                self.bulk += len(value) if event.tag else len(event.value) // _VALUE_CHARACTERS
             if event.anchor:
-                self.anchors[event.anchor] = value, self.values - before, self.deepest - len(key)
+                size = self.values - before + self.bulk - bulk
+                self.anchors[event.anchor] = value, size, self.deepest - len(key)
         self.deepest = max(self.deepest, deepest)
         return value
 
     def written(self, event: Any, key: Key) -> Any:
+        if event.tag in _PACKED_TYPES and isinstance(event, yaml.ScalarEvent):
+            return self.unpacked(event, key)
         if event.tag:
             raise self.error(event, key, f"the tag {event.tag} is not read. Remove it.")
         if isinstance(event, yaml.MappingStartEvent):
@@ -135,6 +160,17 @@ class _Reader:
             return str((self.folder / as_path(event.value)).absolute())
         return event.value
 
+    def unpacked(self, event: Any, key: Key) -> list[Any]:
+        self.numbers += len(event.value) * 3 // 32
+        if self.numbers > limits.PACKED_NUMBERS:
+            problem = f"makes over {limits.PACKED_NUMBERS:,} numbers. Use a range or a file."
+            raise self.error(event, key, problem)
+        try:
+            packed = base64.b64decode(event.value, validate=True)
+            return np.frombuffer(packed, _PACKED_TYPES[event.tag]).tolist()
+        except ValueError:
+            raise self.error(event, key, "is damaged. Write its numbers as a list.") from None
+
     def mapping(self, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
@@ -155,11 +191,25 @@ class _Reader:
         return own
 
 
+class _Dumper(yaml.CSafeDumper):
+    def represent_items(self, items: list[Any]) -> yaml.Node:
+        """A long list of numbers is packed, as it could be too long to read one by one."""
+        kinds = set(map(type, items)) if len(items) > _LONG_LIST else set()
+        if not kinds or not kinds <= {int, float} or max(map(abs, items)) >= 2**63:
+            return self.represent_list(items)
+        tag = "!floats" if float in kinds else "!integers"
+        packed = base64.b64encode(np.array(items, _PACKED_TYPES[tag]).tobytes())
+        return self.represent_scalar(tag, packed.decode())
+
+
+_Dumper.add_representer(list, _Dumper.represent_items)
+
+
 def to_text(document: dict[str, Any]) -> str:
     """`document` as YAML, in its own order."""
     return yaml.dump(
         document,
-        Dumper=yaml.CSafeDumper,
+        Dumper=_Dumper,
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,
