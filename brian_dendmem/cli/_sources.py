@@ -96,6 +96,7 @@ def _folder_activity(folder: Path, given: dict[str, Any]) -> "xr.DataArray":
 
 def _stored_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArray":
     from brian_dendmem import analysis, recordings, rnn
+    from brian_dendmem.analysis.files import reading
     from brian_dendmem.result_files import kind_of, open_result
 
     kind = kind_of(source)
@@ -109,12 +110,16 @@ def _stored_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.Data
         activity = recordings.circuit_activity(result)
     if not given.keys() & {"virtual", "like"}:
         return activity
-    like = recordings.load_recordings(given["like"], given.get("area")) if "like" in given else None
+    like = None
+    if "like" in given:
+        area = {"area": given["area"]} if "area" in given else {}
+        with reading(given["like"]):
+            like = find_activity(given["like"], area, seed)
     return recordings.virtual_recording(activity, like, seed=seed)
 
 
 def _refuse(given: dict[str, Any], but: Iterable[str]) -> None:
-    for name in given.keys() - {"compare", "labels", "any_task", *but}:
+    for name in given.keys() - {"labels", *but}:
         flag = name.replace("_", "-")
         raise InputError(f"--{flag} does not apply to this kind of source. Leave it out.")
 
@@ -125,8 +130,6 @@ def _arguments(given: dict[str, Any], allowed: Iterable[str]) -> dict[str, Any]:
 
     _refuse(given, but=allowed)
     arguments = {name: given[name] for name in (*allowed, "labels") if name in given}
-    if "compare" in given:
-        arguments["labels"] = [given["compare"]]
     if "epoch" in given:
         arguments["epochs"] = _epochs(arguments.pop("epoch"))
     if "column" in given:

@@ -17,6 +17,7 @@ from brian_dendmem.recordings.clocks import check_clocks
 from brian_dendmem.recordings.request import REMEMBER, Request
 from brian_dendmem.recordings.sessions import Session
 
+_SEVERAL = 3  # units; fewer may truly be silent at one end of every trial
 _MOSTLY = 0.9  # an outage of a greater share of a session is rather a mistake
 
 
@@ -44,9 +45,14 @@ def to_activity(sessions: list[Session], request: Request, name: str) -> xr.Data
         kept = trials.iloc[start + rows]
         orders.append(kept[ORDER].to_numpy(float))
         labels.append({key: np.asarray(kept[key]) for key in keys if key in kept})
-        own = replace(bins, edges=bins.edges[start + rows], until=bins.until[start + rows])
-        rates.append(_rates(session, rows, own, request))
+        here = replace(bins, edges=bins.edges[start + rows], until=bins.until[start + rows])
+        rates.append(_rates(session, rows, here, request))
         _drop_outages(session, rows, rates[-1], np.argsort(orders[-1]), request)
+    for session, own in zip(sessions, rates, strict=True):
+        # The other sessions would hide one whose trials were cut shorter.
+        if len(sessions) > 1 and len(own) >= _SEVERAL and (own > 0).any():
+            part = _recorded_part([own], bins, request, _of(session))
+            own[..., : part.start] = own[..., part.stop :] = np.nan
     part = _recorded_part(rates, bins, request)
     members = [
         (unit, home, own[:, part])
@@ -157,7 +163,7 @@ def _drop_outages(
         )
 
 
-def _recorded_part(rates: list[np.ndarray], bins: Bins, request: Request) -> slice:
+def _recorded_part(rates: list[np.ndarray], bins: Bins, request: Request, of: str = "") -> slice:
     """The bins that some trial recorded, if they are all that the epochs need."""
     units = [own for together in rates for own in together]
     totals = sum(np.nansum(own, axis=0, dtype=float) for own in units) * request.bin_width
@@ -169,7 +175,7 @@ def _recorded_part(rates: list[np.ndarray], bins: Bins, request: Request) -> sli
         )
     part = observed.recorded_part(np.asarray(totals), seen)
     start, stop = np.round(bins.time[part][[0, -1]] + np.array([-1, 1]) * request.bin_width / 2, 9)
-    span = f"the trials were recorded only from {start + 0:g} to {stop:g} s"
+    span = f"the trials{of} were recorded only from {start + 0:g} to {stop:g} s"
     if start > bins.needed[0] + JITTER + 1e-6 or stop < bins.needed[1] - JITTER - 1e-6:
         needed = f"{bins.needed[0]:g} to {bins.needed[1]:g} s"
         raise InputError(f"{span}, but the epochs need {needed}. {bins.mend}")

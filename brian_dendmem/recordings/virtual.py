@@ -76,6 +76,11 @@ def virtual_recording(
     if like is not None:
         sizes = sample_sizes(usable_units(like))
         counts, rates = sizes.trials.to_numpy(), sizes.rate.to_numpy()
+        if counts.shape[1] != len(CONDITIONS):
+            problem = (
+                f"has {counts.shape[1]} conditions, not the Remember task's {len(CONDITIONS)}."
+            )
+            raise InputError(f"{problem} Pass units, trials and rate instead.", ("like",))
 
     timing, values = Timing.of(epochs_of(activity)), np.maximum(activity.to_numpy(), 0)
     condition = Trials.of(activity).condition

@@ -110,6 +110,15 @@ def test_sessions_are_pooled_with_their_order():
     assert_array_equal(activity.sel(unit="mon/8").sortby("trial_order")[:48], until(99)[1])
 
 
+def test_one_session_among_several_whose_trials_are_shorter():
+    rows = trial_rows().join(LISTED, on="trial")
+    table = pd.concat([rows.assign(session="mon"), rows.query("time < 1").assign(session="tue")])
+    with pytest.raises(InputError, match=r"trials of tue were recorded only from -0\.5 to 1 s"):
+        load_table(table, **LABELLED)
+    activity = load_table(table, labels=["rule"], epochs={"delay": (0.5, 1.1)})
+    assert (activity.isnull() == ((activity.session == "tue") & (activity.time > 1))).all()
+
+
 def test_units_whose_trials_disagree_are_of_different_sessions():
     table = trial_rows().join(LISTED, on="trial")
     table.loc[table.unit == 8, "direction"] = (table.direction + 60) % 360

@@ -18,9 +18,11 @@ from made_up import (
     write_phy,
 )
 
-from brian_dendmem.analysis import save_activity
+from brian_dendmem import InputError
+from brian_dendmem.analysis import planted_activity, save_activity
 from brian_dendmem.analysis.activity import epochs_of
 from brian_dendmem.cli._sources import find_activity, source_options
+from brian_dendmem.recordings import virtual_recording
 
 TASK = "--align cue --epoch baseline=-0.5:0 --epoch delay=0.5:1.5"
 
@@ -87,3 +89,9 @@ def test_bad_source_options(dendmem, arguments, message):
     done = dendmem("analyze", *arguments.split())
     assert done.exit_code == 2
     assert message in done.stderr
+
+
+def test_a_virtual_recording_cannot_be_like_another_design():
+    whole = planted_activity("Ordinal", units=6, trials=3)
+    with pytest.raises(InputError, match="like: has 14 conditions"):
+        virtual_recording(whole, whole.sel(trial=whole["second"] != 315))
