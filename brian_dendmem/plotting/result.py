@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from brian_dendmem.plotting import ring, series, spiking
+from brian_dendmem.plotting.locations import about_own_start, is_location
 from brian_dendmem.plotting.style import panel_grid, title
 from brian_dendmem.result_files import repeat_names
 
@@ -17,6 +18,7 @@ Panel = tuple[str, Callable[..., Axes]]
 _MOST_VALUES = 20_000_000  # read from one variable
 _MOST_PANELS = 12
 _FEW_NEURONS = 12
+_ALIGNED = 0.95  # the resultant length of locations whose SD is 18 degrees
 
 
 def plot_result(result: xr.Dataset) -> Figure:
@@ -53,9 +55,9 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
             f"{name}, trial 0{where}",
             partial(ring.plot_activity, data.isel({**first, "trial": 0})),
         )
-        yield f"{name} at the end{note}", partial(ring.plot_profiles, data.isel(time=-1))
+        yield _profiles(f"{name} at the end", note, data.isel(time=-1))
     elif "time" in data.dims:
-        spread = "location" in name and trials >= 20
+        spread = is_location(data) and trials >= 20
         if spread:
             yield f"Diffusion{note}", partial(ring.plot_diffusion, data)
         elif name == "feedback" and "rate" in result and result.rate.dims == data.dims:
@@ -63,18 +65,29 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
         else:
             yield name, partial(series.plot_traces, data, trials=10 if len(data.dims) < 4 else 1)
         if longest and data.sizes[longest] > 3:
+            if is_location(data):
+                data = ring.location_variance(data) if spread else about_own_start(data)
             last = _at_end(result, data)
-            last = ring.location_variance(last) if spread else last
             yield f"At the end{note}", partial(series.plot_sweep, last, longest)
     elif "epoch" in data.dims:
         repeats = repeat_names(data)
         if spatial:
-            yield f"{name}, last epoch{note}", partial(ring.plot_profiles, data.isel(epoch=-1))
+            yield _profiles(f"{name}, last epoch", note, data.isel(epoch=-1))
         elif repeats and _goes_back(data[repeats[0]].dropna("epoch").to_numpy()):
             yield f"Hysteresis{note}", partial(series.plot_hysteresis, data, repeats[0])
         else:
             along = longest if longest and data.sizes[longest] >= data.sizes["epoch"] else "epoch"
             yield f"{name}{note}", partial(series.plot_sweep, data, along)
+
+
+def _profiles(heading: str, note: str, data: xr.DataArray) -> Panel:
+    """The mean over trials; or one trial, where a mean would smear bumps in different places."""
+    direction = np.exp(1j * np.deg2rad(data.angle))
+    resultant = ((data - data.mean("neuron")) * direction).sum("neuron")
+    # The trials' mean keeps less of their tuning than each has.
+    if abs(resultant.mean("trial")).sum() < _ALIGNED * abs(resultant).mean("trial").sum():
+        return f"{heading}, trial 0", partial(ring.plot_profiles, data.isel(trial=0))
+    return f"{heading}{note}", partial(ring.plot_profiles, data)
 
 
 def _task_panels(result: xr.Dataset) -> Iterator[Panel]:

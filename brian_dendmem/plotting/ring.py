@@ -7,8 +7,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from brian_dendmem.plotting.locations import about_own_start, circular_variance
 from brian_dendmem.plotting.series import (
-    circular_mean,
     finish,
     lines_of,
     require_dims,
@@ -16,7 +16,6 @@ from brian_dendmem.plotting.series import (
     trial_mean,
 )
 from brian_dendmem.plotting.style import BLUE, MAP, axes_or_new, label
-from brian_dendmem.tasks import angular_difference
 
 
 def plot_activity(rate: xr.DataArray, ax: Axes | None = None) -> Axes:
@@ -50,14 +49,12 @@ def plot_band(
 
 
 def location_variance(location: xr.DataArray) -> xr.DataArray:
-    """Variance over trials of the angle from their circular mean, where a memory is held."""
+    """Variance over trials of the angle from their circular mean, where a memory is held.
 
-    def variance(degrees: np.ndarray, axis: int) -> np.ndarray:
-        error = angular_difference(degrees, np.expand_dims(circular_mean(degrees, axis), axis))
-        held = np.isfinite(error).sum(axis)
-        return np.nansum(error**2, axis) / np.where(held > 1, held - 1, np.nan)
-
-    found = location.reduce(variance, "trial", keep_attrs=False)
+    Where the trials' memories begin in different places, as when cues are drawn, each angle is
+    taken from its own trial's start. That needs `location` over time or epochs: select afterwards.
+    """
+    found = about_own_start(location).reduce(circular_variance, "trial", keep_attrs=False)
     return found.rename("location variance").assign_attrs(units="degrees**2")
 
 

@@ -8,6 +8,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from brian_dendmem.errors import InputError
+from brian_dendmem.plotting.locations import (
+    about_own_start,
+    are_scattered,
+    circular_mean,
+    is_location,
+)
 from brian_dendmem.plotting.style import GREY, axes_or_new, colours, label, legend
 
 MOST_LINES = 12
@@ -62,15 +68,9 @@ def trial_mean(data: xr.DataArray) -> xr.DataArray:
     """The mean over trials; round the circle for a location."""
     if "trial" not in data.dims:
         return data
-    if "location" in str(data.name):
+    if is_location(data):
         return data.reduce(circular_mean, "trial", keep_attrs=True)
     return data.mean("trial", keep_attrs=True)
-
-
-def circular_mean(degrees: np.ndarray, axis: int) -> np.ndarray:
-    """The mean direction of the angles that are not NaN; NaN if there are none."""
-    total = np.nansum(np.exp(1j * np.deg2rad(degrees)), axis)
-    return np.where(total != 0, np.angle(total, deg=True) % 360, np.nan)
 
 
 def thinned(data: xr.DataArray, most: int = _MOST_POINTS) -> xr.DataArray:
@@ -84,7 +84,7 @@ def plot_traces(data: xr.DataArray, ax: Axes | None = None, trials: int = 10) ->
     shown = data.isel(trial=slice(trials)) if "trial" in data.dims else data.expand_dims("trial")
     for part, style in lines_of(thinned(shown), "time", "trial"):
         values = part.transpose("time", "trial").to_numpy().copy()
-        if "location" in str(data.name):  # no line across the plot where it passes 0 degrees
+        if is_location(data):  # no line across the plot where it passes 0 degrees
             values[1:][np.abs(np.diff(values, axis=0)) > 180] = np.nan
         several = values.shape[1] > 1
         drawn = ax.plot(part.time, values, color=style["color"], lw=0.6 if several else 1.2)
@@ -93,9 +93,18 @@ def plot_traces(data: xr.DataArray, ax: Axes | None = None, trials: int = 10) ->
 
 
 def plot_sweep(data: xr.DataArray, along: str, ax: Axes | None = None) -> Axes:
-    """A quantity's mean over trials, against a swept name or the epoch."""
-    ax = axes_or_new(ax)
+    """A quantity's mean over trials, against a swept name or the epoch.
+
+    Where each trial has a location of its own, that of its shift from there. If `data` is of one
+    time, and so cannot show a shift, scattered locations are drawn one by one.
+    """
+    ax, data = axes_or_new(ax), about_own_start(data) if is_location(data) else data
     for part, style in lines_of(data, along, "trial"):
+        if is_location(part) and "trial" in part.dims:
+            each = part.transpose("trial", along).to_numpy()
+            if are_scattered(each):
+                ax.plot(np.tile(part[along], len(each)), each.ravel(), ".", ms=3, **style)
+                continue
         mean = trial_mean(part).sortby(along)
         ax.plot(mean[along], mean, marker="o" if mean.size <= 40 else None, ms=4, **style)
     return finish(ax, data, label(data[along]), label(data), along, "trial")
@@ -103,7 +112,7 @@ def plot_sweep(data: xr.DataArray, along: str, ax: Axes | None = None) -> Axes:
 
 def plot_hysteresis(data: xr.DataArray, along: str, ax: Axes | None = None) -> Axes:
     """A quantity by epoch, against a repeat's name: solid on the way up, dashed on the way down."""
-    ax = axes_or_new(ax)
+    ax, data = axes_or_new(ax), about_own_start(data) if is_location(data) else data
     data = data.isel(epoch=np.flatnonzero(data[along].notnull()))
     x = data[along].to_numpy()
     falling = np.diff(x) < 0
