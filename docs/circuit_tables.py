@@ -22,10 +22,12 @@ def first_location(activity):
 print(f"PFC: {first_location(monkeys):.2f}")
 for name, activity in studies.circuit_activities().items():
     print(
-        name, "with ample trials:", studies.recovery(activity).to_series().value_counts().to_dict()
+        name,
+        "with ample trials:",
+        studies.recovery(activity, 10).to_series().value_counts().to_dict(),
     )
-    for modulation in (0.5, 0.05, 0.03, 0.02, 0.01):
+    for modulation in (0.5, 0.03, 0.01):
         sampling = {"like": monkeys, "modulation": modulation}
         recorded = [recordings.virtual_recording(activity, seed=k, **sampling) for k in range(3)]
-        verdicts = studies.recovery(activity, **sampling).to_series().value_counts().to_dict()
+        verdicts = studies.recovery(activity, 10, **sampling).to_series().value_counts().to_dict()
         print(name, modulation, f"{np.mean(list(map(first_location, recorded))):.2f}", verdicts)

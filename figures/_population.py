@@ -11,13 +11,13 @@ from brian_dendmem.recordings import areas_in, load_recordings
 
 @cache
 def analyses(sources: Sources) -> dict[str, xr.Dataset]:
-    """The analysis of each area in the folder, centred as in the paper."""
+    """The analysis of each area in the folder, by the paper's recipe."""
     assert sources.recordings is not None
     return {
         area: analyze(
             load_recordings(sources.recordings, area),
             sources.splits or 100,
-            centring="together",
+            recipe="paper",
             workers=sources.workers,
             progress=sources.progress,
         )

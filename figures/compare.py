@@ -92,12 +92,13 @@ def draw(sources: Sources) -> Figure:
         ax = population.plot_template_fit(verdict.fit, axes[f"fit {index}"])
         title(ax, f"Verdict: {verdict.verdict.item()}")
         angles = {
-            "of rates": analysis.rotation(activity, 0, errors=errors).rotation_angle,
-            "of betas": analysis.beta_rotation(activity, errors=errors),
+            "cross-validated": analysis.rotation(activity, 0, errors=errors).rotation_angle,
+            "the paper's": analysis.rotation(
+                activity, 0, errors=errors, recipe="paper"
+            ).rotation_angle,
         }
-        population.plot_rotation(angles, axes[f"rotation {index}"]).tick_params(
-            axis="x", labelsize="small"
-        )
+        ax = population.plot_rotation(angles, axes[f"rotation {index}"])
+        ax.tick_params(axis="x", labelsize="small")
         dimensions.append(
             analysis.participation_ratio(activity, errors=errors).sel(period="delays").item()
         )
@@ -120,7 +121,7 @@ def draw(sources: Sources) -> Figure:
             ylim=(-0.03, 1.03),
         )
         legend(ax)
-    _bars(axes["dimension"], columns, dimensions, "dimension in the delays (participation ratio)")
+    _bars(axes["dimension"], columns, dimensions, "dimension in the delays (cross-validated)")
     # Circuits and networks have different units, so each is set against its own Overwrite.
     base = {column.errors: column.energy for column in reversed(columns) if column.energy}
     energies = [column.energy and column.energy / base[column.errors] for column in columns]

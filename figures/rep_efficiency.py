@@ -25,6 +25,7 @@ def draw(sources: Sources) -> Figure:
     survey = surveys.survey_architectures(
         networks,
         sources.splits or surveys.SPLITS,
+        recipe="paper",
         workers=sources.workers,
         progress=sources.progress,
     )

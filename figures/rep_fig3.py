@@ -26,7 +26,7 @@ def draw(sources: Sources) -> Figure:
     mosaic = [[f"{area} {name}" for name in row] for area in results for row in _PANELS]
     figure, axes = new_figure(mosaic, (14, 9 * len(results)))
     planted = {
-        name: rotation(planted_activity(name), 0, centring="together").rotation_angle
+        name: rotation(planted_activity(name), 0, recipe="paper").rotation_angle
         for name in TEMPLATES
     }
     for area, result in results.items():

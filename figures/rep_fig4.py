@@ -38,6 +38,7 @@ def draw(sources: Sources) -> Figure:
     codes = surveys.survey_codes(
         networks,
         sources.splits or surveys.SPLITS,
+        recipe="paper",
         workers=sources.workers,
         progress=sources.progress,
     )

@@ -15,7 +15,7 @@ NEEDS = ("networks",)
 def draw(sources: Sources) -> Figure:
     """A row for the rich networks, as in the paper, and one for the lazy. Bars are SDs."""
     networks = single_head(sources)
-    learning = surveys.survey_learning(networks, progress=sources.progress)
+    learning = surveys.survey_learning(networks, recipe="paper", progress=sources.progress)
     rich = learning.rich.values
     regimes = {name: kept for name, kept in {"rich": rich, "lazy": ~rich}.items() if kept.any()}
     mosaic = [[panel + name for panel in "ABC"] for name in regimes]

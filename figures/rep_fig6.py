@@ -47,6 +47,4 @@ def _comparison(result: xr.Dataset, measure: str, ax: Axes) -> None:
         "correct + error": both,
     }
     population.plot_estimates(series, str(both.dims[0]), ax, colours=(BLUE, GREY, RED))
-    for place, p in enumerate(result[f"errors_{measure}_p"].values):
-        where = ax.get_xaxis_transform()
-        ax.text(place, 0.95, f"p = {p:.2g}", ha="center", fontsize="small", transform=where)
+    population.mark_p(ax, result[f"errors_{measure}_p"])

@@ -41,8 +41,10 @@ def imports(path):
 def test_imports_point_upward(layer):
     folder = ROOT / "figures" if layer == "builtin_figures" else ROOT / "brian_dendmem" / layer
     forbidden = set(list(LAYERS)[list(LAYERS).index(layer) + 1 :])
-    forbidden |= SIMULATOR if layer in ("analysis", "recordings") else set()
-    paths = [path for path in folder.glob("*.py") if path.name != "__main__.py"]
+    forbidden |= SIMULATOR if layer in ("analysis", "studies", "recordings") else set()
+    forbidden |= {"tasks"} if layer == "analysis" else set()
+    found = folder.rglob("*.py") if layer else folder.glob("*.py")
+    paths = [path for path in found if path.name != "__main__.py"]
     assert paths
     for path in paths:
         for name in imports(path):

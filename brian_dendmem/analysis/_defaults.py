@@ -3,17 +3,19 @@
 This is the one place at which `analysis` reaches up to `studies`, and it does so only when called.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import wraps
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import xarray as xr
 
-from brian_dendmem.analysis import activity
+from brian_dendmem.analysis import activity, comparisons
+from brian_dendmem.errors import InputError
 
 _REMEMBER_LABELS = {"context", "first", "second"}
+T = TypeVar("T")
 
 
 def from_study(name: str) -> Any:
@@ -41,3 +43,24 @@ def pool_units(rates: Any, time: Any, labels: Any, **options: Any) -> xr.DataArr
     remember = _is_remember(next(iter(labels), None), options)
     pool = from_study("pool_units") if remember else activity.pool_units
     return pool(rates, time, labels, **options)
+
+
+def or_study(function: Callable[..., T]) -> Callable[..., T]:
+    """`function`, or without a `label` the Remember study's function of the same name."""
+
+    @wraps(function)
+    def chosen(*arguments: Any, label: Any = None, **options: Any) -> T:
+        if label is not None:
+            return function(*arguments, label=label, **options)
+        for key in ("across", "between"):
+            if options.pop(key, None) is not None:
+                raise InputError("goes with a label. Name one, as in label='direction'.", (key,))
+        return from_study(function.__name__)(*arguments, **options)
+
+    return chosen
+
+
+@wraps(comparisons.compare_groups)
+def compare_groups(activity: Any, groups: Any = None, *more: Any, **options: Any) -> xr.Dataset:
+    groups = options.pop("label", None) if groups is None else groups  # a lone label is the groups'
+    return or_study(comparisons.compare_groups)(activity, groups, *more, **options)

@@ -26,7 +26,6 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from brian_dendmem.errors import InputError, shorten
-from brian_dendmem.tasks import Timing, Trials
 
 DIMS = ("unit", "trial", "time")
 ORDER = "trial_order"
@@ -176,8 +175,8 @@ def pool_units(
     slots: dict[tuple[str, int], tuple[int, tuple[Any, ...]]] = {}
     places = []
     for index, (own, named, order) in enumerate(zip(rates, labels, orders, strict=True)):
-        shapes = {(np.size(column), np.size(time)) for column in (order, *map(named.get, keys))}
-        if set(named) != set(keys) or shapes != {np.shape(own)}:
+        sizes = {np.size(order), *(np.size(named[key]) for key in named)}
+        if set(named) != set(keys) or {(size, np.size(time)) for size in sizes} != {np.shape(own)}:
             problem = f"has shape {np.shape(own)}. It needs a row for each trial in"
             mend = f"{', '.join(map(str, keys))}, and {np.size(time)} columns."
             raise InputError(f"{problem} {mend}", ("rates", index))
@@ -236,12 +235,3 @@ def bin_width(activity: xr.DataArray) -> float:
     """The width of the time bins, in seconds."""
     time = activity.time.to_numpy()
     return round(float(time[-1] - time[0]) / (len(time) - 1), 9)
-
-
-LABELS = ("context", "first", "second", "correct")
-trials_of = Trials.of
-
-
-def timing_of(data: xr.DataArray | xr.Dataset) -> Timing:
-    """The Remember task's timing, from activity or from an analysis of it."""
-    return Timing.of(epochs_of(data))

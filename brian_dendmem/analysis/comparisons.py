@@ -1,51 +1,121 @@
-"""Permutation tests between two groups of trials.
+"""Permutation tests between two groups of trials, or between two areas.
 
-Each permutation deals a condition's trials anew between the groups, keeping their sizes. Fewer
-trials make angles and dimensions larger, so the null of a difference need not be centred on zero.
+Each permutation deals the trials, or the units, anew between the groups, keeping their sizes.
+A measure may depend on those sizes, so the null of a difference need not be centred on zero.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
-from brian_dendmem.analysis.activity import LABELS, check_activity
-from brian_dendmem.analysis.geometry import (
-    EPOCH,
-    PERIODS,
-    compare_contexts,
-    dimensions,
-    permutation_p,
-)
+from brian_dendmem.analysis.alignment import Angles
+from brian_dendmem.analysis.design import Design, Label, check_labels, design_of
+from brian_dendmem.analysis.geometry import Dimensions
 from brian_dendmem.analysis.parallel import Advance
-from brian_dendmem.analysis.resampling import (
-    Pool,
-    Seed,
-    conditions_of,
-    epoch_spans,
-    sample_sizes,
-    usable_units,
-)
+from brian_dendmem.analysis.resampling import Pool, Seed
+from brian_dendmem.analysis.selection import Selection, select
+from brian_dendmem.analysis.significance import p_variable
 from brian_dendmem.analysis.single_units import target_information
-from brian_dendmem.errors import InputError, at_least, shorten, unknown
-from brian_dendmem.tasks import CONDITIONS, CONTEXTS
+from brian_dendmem.errors import InputError, at_least, shorten
 
-# Cells come in twos: one condition's trials in each group.
-_CONDITION_OF, _GROUP_OF = np.divmod(np.arange(2 * len(CONDITIONS)), 2)
-_MEASURES = {
-    "rotation": ("epoch", "degree"),
-    "dimension": ("period", "1"),
-    "information": ("context", "bit/spike"),
-}
-Measures = dict[str, np.ndarray]  # each with the two groups along its first axis
+# What each measure is computed from: arrays whose last axis is the units.
+Summary = dict[str, Sequence[np.ndarray]]
+Found = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Measures:
+    """The dimension, any angle between two sides, and for spikes perhaps the information."""
+
+    design: Design
+    dimensions: Dimensions
+    angles: Angles | None
+    spiking: xr.DataArray | None
+
+    @classmethod
+    def of(
+        cls,
+        pool: Pool,
+        design: Design,
+        centring: str | None,
+        spiking: xr.DataArray | None,
+        part: Pool | None = None,
+    ) -> Self:
+        """For a pool, or for each of its parts if one `part` is given."""
+        two_sided = design.between and pool.conditions[design.between].nunique() == 2
+        angles = Angles.of(part or pool, design, centring) if two_sided or centring else None
+        spikes = spiking is not None and spiking.attrs["units"] == "Hz"
+        return cls(design, Dimensions.of(pool, design), angles, spiking if spikes else None)
+
+    def summary(self, pool: Pool, level: Pool | None = None) -> Summary:
+        shapes = pool if level is None or pool.paper else replace(pool, values=level.values)
+        found: Summary = {"dimension": [self.dimensions.folds(shapes)]}
+        if self.angles:
+            found["rotation"] = self.angles.folds(shapes)
+        if self.spiking is not None:
+            found["information"] = [target_information(pool, self.design, self.spiking)[2]]
+        return found
+
+    def __call__(self, summary: Summary) -> Found:
+        found = {"dimension": self.dimensions(*summary["dimension"])}
+        if self.angles:
+            found["rotation"] = self.angles(*summary["rotation"])
+        if self.spiking is not None:
+            found["information"] = _mean(*summary["information"])
+        return found
+
+    def test(
+        self,
+        observed: Sequence[Summary],
+        permuted: Callable[[np.random.Generator], Sequence[Summary]],
+        groups: list[str],
+        permutations: int,
+        seed: Seed,
+        advance: Advance | None,
+    ) -> xr.Dataset:
+        at_least(1, permutations=permutations)
+        rng, (first, second), nulls = np.random.default_rng(seed), map(self, observed), []
+        for _ in range(permutations):
+            nulls.append(list(map(self, permuted(rng))))
+            if advance:
+                advance(1)
+        design = self.design
+        axes = {
+            "rotation": ("epoch", design.epochs, "degree"),
+            "dimension": ("period", list(design.periods), "1"),
+            "information": (design.target_dim, list(design.targets), "bit/spike"),
+        }
+        variables: dict[str, Any] = {"group": groups}
+        for name in first:
+            dim, variables[dim], units = axes[name]
+            change, null = (
+                second[name] - first[name],
+                np.array([b[name] - a[name] for a, b in nulls]),
+            )
+            variables[name] = ("group", dim), [first[name], second[name]], {"units": units}
+            variables[f"{name}_change"] = dim, change, {"units": units}
+            variables[f"{name}_null"] = ("permutation", dim), null, {"units": units}
+            variables[f"{name}_p"] = p_variable(dim, change, null, sides=2)
+        return xr.Dataset(variables)
+
+
+def _mean(per_spike: np.ndarray) -> np.ndarray:
+    counted = np.isfinite(per_spike)
+    with np.errstate(invalid="ignore"):
+        return per_spike.sum(axis=-1, where=counted) / counted.sum(axis=-1)
 
 
 def compare_errors(
     activity: xr.DataArray,
     permutations: int = 1000,
     *,
-    centring: str = "each",
+    label: Label,
+    between: str | None = None,
+    centring: str | None = None,
+    recipe: str = "default",
     seed: Seed = 0,
     advance: Advance | None = None,
 ) -> xr.Dataset:
@@ -54,34 +124,53 @@ def compare_errors(
     Returns
     -------
     xarray.Dataset
-        `rotation` (group, epoch) and `dimension` (group, period). Each has a `_change`, the second
-        group less the first; that change's `_null` (permutation); and its two-sided `_p`.
+        `dimension` (group, period) and, with a `between` of two values, `rotation` (group, epoch).
+        Each has a `_change`, the second group less the first; that change's `_null` (permutation);
+        and its two-sided `_p`.
     """
-    activity = usable_units(activity)
-    wrong = ~activity.correct.to_numpy()
-    if not has_errors(activity):
+    design = design_of(activity, label, between)
+    chosen = select(activity, design, least=2)
+    if not has_errors(chosen):
         raise InputError("there are no error trials to compare with")
-    pool = _paired(activity, conditions_of(activity, errors=True), wrong)
+    pool = Pool.of(chosen := chosen.with_errors(), recipe)
+    measures = _Measures.of(pool.parts("correct")[0], design, centring, None)
+    shuffled = pool.shuffler(["correct"])
 
-    def measure(dealt: Pool) -> Measures:
-        return _geometry([dealt.cells(_GROUP_OF == 0), dealt.merged(2)], centring)
+    def summaries(dealt: Pool) -> list[Summary]:
+        right, wrong = dealt.parts("correct")
+        return [measures.summary(right), measures.summary(right.joined(wrong))]
 
-    return _test(pool, measure, ["correct", "correct + error"], permutations, seed, advance)
+    groups = ["correct", "correct + error"]
+    result = measures.test(
+        summaries(pool), lambda rng: summaries(shuffled(rng)), groups, permutations, seed, advance
+    )
+    return result.assign_attrs(chosen.noting(measures.dimensions.notes).attrs)
 
 
-def has_errors(activity: xr.DataArray) -> bool:
-    """Whether any unit has an error trial in one of the sixteen conditions."""
-    wrong = (conditions_of(activity, errors=True) >= 0) & ~activity.correct.to_numpy()
-    return bool(activity.isel(trial=wrong, time=0).notnull().any())
+def has_errors(chosen: Selection) -> bool:
+    """Whether error trials were left out of the selected conditions."""
+    return bool(chosen.with_errors().used.sum() > chosen.used.sum())
+
+
+def select_groups(activity: xr.DataArray, design: Design, groups: str, errors: bool) -> Selection:
+    """The conditions and units that both values of the label `groups` have."""
+    check_labels(activity, [groups, *design.columns])
+    chosen = select(activity, design, None, errors, groups=groups, least=2)
+    if len(values := chosen.conditions[groups].unique().tolist()) != 2:
+        raise InputError(f"must take two values, not {shorten(values)}", (groups,))
+    return chosen
 
 
 def compare_groups(
     activity: xr.DataArray,
-    label: str,
+    groups: str,
     permutations: int = 1000,
     *,
-    centring: str = "each",
+    label: Label,
+    between: str | None = None,
+    centring: str | None = None,
     errors: bool = False,
+    recipe: str = "default",
     seed: Seed = 0,
     advance: Advance | None = None,
 ) -> xr.Dataset:
@@ -89,92 +178,109 @@ def compare_groups(
 
     Parameters
     ----------
-    label : str
+    groups : str
         A label of the trials that takes two values. The groups are in their sorted order.
 
     Returns
     -------
     xarray.Dataset
-        As from `compare_errors`. For spikes there is also `information` (group, context), the mean
+        As from `compare_errors`. For spikes there is also `information` (group, epoch), the mean
         bits per spike of the units that, over all trials, beat their shuffled mean.
     """
-    activity, names, groups = split_groups(activity, label, errors)
-    pool = _paired(activity, conditions_of(activity, errors), groups)
-    seconds = float(np.ptp(epoch_spans(activity, ("delay2",))))
-    spikes = activity.attrs["units"] == "Hz"
-    if spikes:
+    design = design_of(activity, label, between)
+    chosen = select_groups(activity, design, groups, errors)
+    pool = Pool.of(chosen, recipe)
+    first, second = pool.parts(groups)
+    measures = _Measures.of(pool, design, centring, activity, first)
+    shuffled, selective, level = pool.shuffler([groups]), np.True_, pool.levelled(groups)
+    if measures.spiking is not None:
         # Chosen blind to the groups, so that the choice is the same under every permutation.
-        bits, bias, _ = target_information(pool.merged(2), seconds)
+        bits, bias, _ = target_information(first.joined(second), design, activity)
         selective = bits > bias + 1e-12
 
-    def measure(dealt: Pool) -> Measures:
-        parts = [dealt.cells(np.equal(_GROUP_OF, group)) for group in (0, 1)]
-        found = _geometry(parts, centring)
-        if spikes:
-            per_spike = np.array([target_information(part, seconds)[2] for part in parts])
-            counted = selective & np.isfinite(per_spike).all(axis=0)
-            with np.errstate(invalid="ignore"):
-                found["information"] = per_spike.sum(axis=2, where=counted) / counted.sum(axis=1)
-        return found
+    def summaries(dealt: Pool) -> list[Summary]:
+        both = [measures.summary(part, level) for part in dealt.parts(groups)]
+        if measures.spiking is not None:
+            counted = selective & np.isfinite([each["information"][0] for each in both]).all(axis=0)
+            for each in both:
+                each["information"] = [np.where(counted, each["information"][0], np.nan)]
+        return both
 
-    return _test(pool, measure, list(map(str, names)), permutations, seed, advance)
+    names = list(map(str, chosen.conditions[groups].unique()))
+    result = measures.test(
+        summaries(pool), lambda rng: summaries(shuffled(rng)), names, permutations, seed, advance
+    )
+    notes = *measures.dimensions.notes, *pool.shuffling_notes(groups)
+    return result.assign_attrs(chosen.noting(notes).attrs)
 
 
-def split_groups(
-    activity: xr.DataArray, label: str, errors: bool = False
-) -> tuple[xr.DataArray, np.ndarray, np.ndarray]:
-    """The units usable in both groups, the two values of `label`, and each trial's group."""
-    activity = check_activity(activity)
-    own = [
-        str(key) for key in activity.trial.coords if key not in (*LABELS, "trial", "trial_order")
+def compare_areas(
+    activity: xr.DataArray,
+    other: xr.DataArray,
+    permutations: int = 1000,
+    *,
+    label: Label,
+    between: str | None = None,
+    centring: str | None = None,
+    errors: bool = False,
+    recipe: str = "default",
+    seed: Seed = 0,
+    advance: Advance | None = None,
+) -> xr.Dataset:
+    """Two populations that did the same task, such as two brain areas.
+
+    Units are dealt anew between the two. Where each has several sessions, a session's units move
+    together, since they are more alike than others.
+
+    Returns
+    -------
+    xarray.Dataset
+        As from `compare_groups`.
+    """
+    design = design_of(activity, label, between)
+    both = [
+        select(each, design_of(each, design), None, errors, least=2) for each in (activity, other)
     ]
-    if label not in own:
-        raise unknown("label of the trials", label, own)
-    names, groups = np.unique(activity[label], return_inverse=True)
-    if len(names) != 2:
-        raise InputError(f"must take two values, not {shorten(names.tolist())}", (label,))
-    trials = [sample_sizes(activity.isel(trial=groups == i), errors).trials for i in (0, 1)]
-    usable = np.min(trials, axis=(0, 2)) >= 2
-    if not usable.any():
-        raise InputError("no unit has two trials in each condition of both groups", (label,))
-    return activity.isel(unit=usable), names, groups
-
-
-def _paired(activity: xr.DataArray, conditions: np.ndarray, groups: np.ndarray) -> Pool:
-    cells = np.where(conditions < 0, -1, 2 * conditions + groups)
-    return Pool.by_cell(activity, epoch_spans(activity), cells, len(_GROUP_OF))
-
-
-def _geometry(pools: list[Pool], centring: str) -> Measures:
-    found = [pool.summary() for pool in pools]
-    return {
-        "rotation": np.array([compare_contexts(*each, centring)["angle"] for each in found]),
-        "dimension": np.array([dimensions(means) for means, _ in found]),
+    if not both[0].conditions.astype(object).equals(both[1].conditions.astype(object)):
+        sizes = " and ".join(str(len(each.conditions)) for each in both)
+        problem = f"the two populations have different conditions, {sizes} of them"
+        raise InputError(f"{problem}. Select the trials of those that both have.")
+    if activity.attrs["units"] != other.attrs["units"]:
+        raise InputError("only one of the two populations is of spikes, so their units cannot mix")
+    summaries, notes, clusters = [], [], []
+    names = [each.attrs.get("source", "") for each in (activity, other)]
+    names = names if all(names) and names[0] != names[1] else ["first", "second"]
+    pools = [Pool.of(chosen, recipe) for chosen in both]
+    for name, chosen, own in zip(names, both, pools, strict=True):
+        pool = replace(own, drifts=any(each.drifts for each in pools))  # both are measured alike
+        measures = _Measures.of(pool, design, centring, chosen.activity)
+        summaries.append(summary := measures.summary(pool))
+        if "information" in summary:
+            summary["information"] = [np.where(x > 0, x, np.nan) for x in summary["information"]]
+        said = (*chosen.notes, *measures.dimensions.notes)
+        notes += [f"{name}: {note}" if name == names[1] else note for note in said]
+        clusters.append(pool.by_unit(pool.sessions))
+    if min(len(set(each)) for each in clusters) == 1:
+        clusters = [np.arange(len(each)) for each in clusters]
+    first, second = (np.unique(each, return_inverse=True)[1] for each in clusters)
+    cluster = np.append(first, first.max() + 1 + second)
+    joint = {
+        name: [_side_by_side(a, b) for a, b in zip(parts, summaries[1][name], strict=True)]
+        for name, parts in summaries[0].items()
     }
 
+    def permuted(rng: np.random.Generator) -> list[Summary]:
+        later = (rng.permutation(cluster.max() + 1) > first.max())[cluster]
+        return [
+            {name: [part[..., own] for part in parts] for name, parts in joint.items()}
+            for own in (~later, later)
+        ]
 
-def _test(
-    pool: Pool,
-    measure: Callable[[Pool], Measures],
-    groups: list[str],
-    permutations: int,
-    seed: Seed,
-    advance: Advance | None,
-) -> xr.Dataset:
-    at_least(1, permutations=permutations)
-    rng, observed, nulls = np.random.default_rng(seed), measure(pool), []
-    for _ in range(permutations):
-        nulls.append(measure(pool.shuffled(rng, _CONDITION_OF)))
-        if advance:
-            advance(1)
-    variables: dict[str, Any] = {}
-    for name, (first, second) in observed.items():
-        dim, units = _MEASURES[name]
-        change, null = second - first, np.array([each[name][1] - each[name][0] for each in nulls])
-        one_sided = np.minimum(permutation_p(change, null), permutation_p(-change, -null))
-        variables[name] = ("group", dim), observed[name], {"units": units}
-        variables[f"{name}_change"] = dim, change, {"units": units}
-        variables[f"{name}_null"] = ("permutation", dim), null, {"units": units}
-        variables[f"{name}_p"] = dim, np.minimum(2 * one_sided, 1)
-    coords = {"group": groups, **EPOCH, "period": list(PERIODS), "context": list(CONTEXTS)}
-    return xr.Dataset(variables, coords, {"n_units": pool.units})
+    result = measures.test(summaries, permuted, names, permutations, seed, advance)
+    return result.assign_attrs(n_units=[len(first), len(second)], notes="\n".join(notes))
+
+
+def _side_by_side(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The units of both. Data without noise have one fold, which stands for all."""
+    leading = np.broadcast_shapes(a.shape[:-1], b.shape[:-1])
+    return np.concatenate([np.broadcast_to(x, (*leading, x.shape[-1])) for x in (a, b)], axis=-1)

@@ -1,72 +1,182 @@
-"""Decoding of the locations and the context from pseudo-populations."""
+"""Decoding of any label from pseudo-populations, across time and across another label."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
+from brian_dendmem.analysis.classifiers import Decoders, discriminants, support_vectors
+from brian_dendmem.analysis.design import Design, Label, design_of
 from brian_dendmem.analysis.parallel import Advance, repeated
-from brian_dendmem.analysis.resampling import (
-    CONTEXT_OF,
-    LOCATIONS,
-    PAIR_OF,
-    Pool,
-    Seed,
-    centres,
-    sliding_windows,
-    usable_units,
-)
-from brian_dendmem.analysis.svm import cross_temporal_accuracy, fit_decoders
+from brian_dendmem.analysis.resampling import Pool, Seed
+from brian_dendmem.analysis.selection import select
+from brian_dendmem.analysis.windows import centres, sliding_windows
 from brian_dendmem.errors import at_least
-from brian_dendmem.tasks import CONTEXTS, SHARED_LOCATIONS, STIMULI, decoding_floor
 
-DRAWS = 10  # pseudo-trials for each condition, in training and in testing
-# The four pairs in which the two locations are fully crossed, so neither predicts the other.
-_CROSSED = np.isin(LOCATIONS, SHARED_LOCATIONS).all(axis=0)
-_CASES = list(np.ndindex(len(CONTEXTS), len(STIMULI)))
-_TIMES = ("train_time", "test_time")
-_DIMS = {
-    "decoding": ("context", "stimulus", *_TIMES),
-    "shared_decoding": ("context", "stimulus", "time"),
-    "cross_order": ("context", "stimulus", *_TIMES),
-    "cross_context": ("context", "stimulus", "test_stimulus", *_TIMES),
-    "context_decoding": ("time",),
-    "temporal_null": ("context", "stimulus", "time"),
-    "context_null": ("time",),
-}
+TIMES = ("train_time", "test_time")
 Scores = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Training and test rates (time, cell, draw, unit), which share no trial.
+
+    A question is a class for each cell, numbered from 0, or -1 for a cell that is passed over.
+    """
+
+    train: np.ndarray
+    test: np.ndarray
+    paper: bool
+
+    @classmethod
+    def of(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        """Halve every cell's trials, and only then draw pseudo-trials from each half."""
+        train, test = (half.draw(rng) for half in pool.split(rng))
+        if pool.drifts:  # a unit's level differs between the two stretches, whatever the labels
+            test += train.mean(axis=(0, 1, 2)) - test.mean(axis=(0, 1, 2))
+        return cls(train, test, pool.paper)
+
+    def fit(self, question: np.ndarray) -> Decoders:
+        """A classifier for each time."""
+        return (support_vectors if self.paper else discriminants)(*_trials(self.train, question))
+
+    def in_time(self, decoders: Decoders, question: np.ndarray) -> np.ndarray:
+        """Accuracy (time)."""
+        rates, answers = _trials(self.test, question)
+        return (decoders.in_time(rates) == answers).mean(axis=-1)
+
+    def across_time(self, decoders: Decoders, *questions: np.ndarray) -> list[np.ndarray]:
+        """Accuracy (train time, test time) for each of several questions on the same cells."""
+        said = decoders.across_time(_trials(self.test, questions[0])[0])
+        answers = (
+            each[each >= 0].astype(said.dtype).repeat(self.test.shape[2]) for each in questions
+        )
+        return [(said == each).mean(axis=-1) for each in answers]
+
+
+def _trials(rates: np.ndarray, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cells = np.flatnonzero(question >= 0)
+    own = rates[:, cells[0] : cells[-1] + 1] if np.ptp(cells) < len(cells) else rates[:, cells]
+    return own.reshape(len(own), -1, own.shape[-1]), question[cells].repeat(own.shape[2])
+
+
+def prepare(
+    activity: xr.DataArray,
+    design: Design,
+    window: float | None,
+    step: float | None,
+    errors: bool,
+    recipe: str,
+) -> tuple[Pool, xr.Dataset]:
+    """The usable units' rates in sliding windows, and a result that lacks only its variables."""
+    spans = sliding_windows(activity, window, step)
+    chosen = select(activity, design, spans, errors, least=2)
+    pool = Pool.of(chosen, recipe)
+    chosen = chosen.noting(pool.shuffling_notes(design.labels[0]))
+    coords = {name: (name, centres(spans), {"units": "s"}) for name in ("time", *TIMES)}
+    attrs = {
+        "window": round(float(np.ptp(spans[0])), 6),
+        "recipe": recipe,
+        "drifts": int(pool.drifts),
+    }
+    return pool, xr.Dataset(coords=coords, attrs=chosen.attrs | attrs)
+
+
+def averaged(
+    score: Callable[[Split], Scores],
+    pool: Pool,
+    splits: int,
+    seed: Seed,
+    workers: int | None,
+    advance: Advance | None = None,
+    shuffle: Sequence[str] = (),
+) -> Scores:
+    """Mean scores over random splits, for each of which any labels in `shuffle` are dealt anew."""
+    at_least(1, splits=splits)
+    dealt = pool.shuffler(shuffle) if shuffle else lambda _: pool
+    total: Scores = {}
+    for scores in repeated(
+        lambda rng: score(Split.of(dealt(rng), rng)), splits, seed, workers, advance
+    ):
+        total = {name: total.get(name, 0) + value for name, value in scores.items()}
+    return {name: value / splits for name, value in total.items()}
+
+
+def under_shuffles(
+    score: Callable[[Split], np.ndarray],
+    pool: Pool,
+    labels: Sequence[str],
+    shuffles: int,
+    splits: int,
+    seed: Seed,
+    workers: int | None,
+    advance: Advance | None = None,
+) -> np.ndarray:
+    """A score (shuffle, ...) with these labels shuffled, each time averaged over `splits`."""
+    at_least(1, shuffles=shuffles, splits=splits)
+    shuffled = pool.shuffler(labels)
+
+    def task(rng: np.random.Generator) -> np.ndarray:
+        dealt = shuffled(rng)
+        return np.mean([score(Split.of(dealt, rng)) for _ in range(splits)], axis=0)
+
+    return np.array(list(repeated(task, shuffles, seed, workers, advance)))
+
+
+def labelled(scores: Scores, dims: Mapping[str, Sequence[str]], empty: xr.Dataset) -> xr.Dataset:
+    """Scores as variables, with the diagonal of any `decoding` as `temporal`."""
+    attrs = {"units": "1", "epochs": empty.attrs["epochs"]}
+    variables: dict[str, Any] = {name: (dims[name], scores[name], attrs) for name in scores}
+    if "decoding" in scores:
+        diagonal = scores["decoding"].diagonal(0, -2, -1).copy()
+        variables["temporal"] = (*dims["decoding"][:-2], "time"), diagonal, attrs
+    return empty.assign(variables)
+
+
+def _question(
+    activity: xr.DataArray, design: Design, *how: Any
+) -> tuple[Pool, xr.Dataset, np.ndarray]:
+    pool, empty = prepare(activity, design, *how)
+    question = pool.codes(design.labels[:1])
+    empty = empty.assign_coords(chance=1 / (question.max() + 1))
+    return pool, empty.assign_attrs(label=design.labels[0]), question
 
 
 def decode(
     activity: xr.DataArray,
     splits: int = 100,
     *,
-    window: float = 0.4,
-    step: float = 0.1,
+    label: Label,
+    across: str | None = None,
+    window: float | None = None,
+    step: float | None = None,
     errors: bool = False,
     shuffle: bool = False,
+    recipe: str = "default",
     seed: Seed = 0,
     workers: int | None = None,
     advance: Advance | None = None,
 ) -> xr.Dataset:
-    """All of the paper's decoding, by linear SVMs on unscaled rates.
-
-    Each split halves every condition's trials, and only then draws ten pseudo-trials from each
-    half, so no trial is in both training and test. Units with under two trials in a condition
-    are left out.
+    """How well a linear classifier reads a label from trials that it has not seen.
 
     Parameters
     ----------
     splits : int
         How many random splits to average over.
-    window, step : float
+    label : str or list of str
+        The label to read. Any further ones are balanced: all their conditions count equally.
+    across : str, optional
+        Another label, to train at each of its values and test at each.
+    window, step : float, optional
         The sliding windows' width and spacing, in seconds.
     errors : bool
         Whether to use error trials as well as correct ones.
     shuffle : bool
-        Whether to shuffle the trials' locations, within contexts, anew for each split.
+        Whether to shuffle the label anew for each split.
+    recipe : {"default", "paper"}
+        A shrinkage discriminant on z-scored rates, or the paper's SVM on unscaled ones.
     workers : int, optional
         Threads; by default one for each core. The result does not depend on it.
     advance : callable, optional
@@ -75,28 +185,29 @@ def decode(
     Returns
     -------
     xarray.Dataset
-        Accuracies from 0 to 1. `context` and `stimulus` say what the decoder was trained on.
-
-        - `decoding` (context, stimulus, train_time, test_time), and its diagonal `temporal`.
-        - `cross_order`, tested on the other stimulus of the same context.
-        - `cross_context`, tested on each `test_stimulus` of the other context.
-        - `shared_decoding` (context, stimulus, time). It and the last two use only the two
-          locations that both stimuli take, so their chance is 0.5.
-        - `context_decoding` (time).
+        Accuracies from 0 to 1, beside their `chance`: `decoding` (train_time, test_time) and its
+        diagonal `temporal` (time). With ``across="rule"``, `cross` (train_rule, test_rule, time).
     """
-    at_least(1, splits=splits)
-    pool, labels = prepare(activity, window, step, errors)
+    design = design_of(activity, label, across)
+    pool, empty, question = _question(activity, design, window, step, errors, recipe)
+    dims: dict[str, Sequence[str]] = {"decoding": TIMES}
+    parts = []
+    if across := design.between:
+        groups, values = pool.codes([across]), pool.conditions[across].unique().tolist()
+        parts = [np.where(groups == group, question, -1) for group in range(len(values))]
+        dims["cross"] = (f"train_{across}", f"test_{across}", "time")
+        empty = empty.assign_coords(dict.fromkeys(dims["cross"][:2], values))
 
-    def task(rng: np.random.Generator) -> Scores:
-        return split_scores(pool.shuffled(rng, CONTEXT_OF) if shuffle else pool, rng)
+    def score(split: Split) -> Scores:
+        scores = {"decoding": split.across_time(split.fit(question), question)[0]}
+        if parts:
+            fitted = map(split.fit, parts)
+            scores["cross"] = np.array([[split.in_time(f, part) for part in parts] for f in fitted])
+        return scores
 
-    total: Scores = {}
-    for scores in repeated(task, splits, seed, workers, advance):
-        total = {name: total.get(name, 0) + value for name, value in scores.items()}
-    result = labelled({name: value / splits for name, value in total.items()}, labels)
-    diagonal = np.diagonal(result.decoding.to_numpy(), axis1=2, axis2=3).copy()
-    result["temporal"] = ("context", "stimulus", "time"), diagonal, {"units": "1"}
-    return result.assign_attrs(splits=splits)
+    shuffled = design.labels[:1] if shuffle else ()
+    scores = averaged(score, pool, splits, seed, workers, advance, shuffled)
+    return labelled(scores, dims, empty).assign_attrs(splits=splits)
 
 
 def shuffled_null(
@@ -104,112 +215,27 @@ def shuffled_null(
     shuffles: int = 40,
     splits: int = 5,
     *,
-    window: float = 0.4,
-    step: float = 0.1,
+    label: Label,
+    across: str | None = None,
+    window: float | None = None,
+    step: float | None = None,
     errors: bool = False,
+    recipe: str = "default",
     seed: Seed = 0,
     workers: int | None = None,
     advance: Advance | None = None,
 ) -> xr.Dataset:
-    """What temporal and context decoding give when the labels mean nothing.
+    """`temporal_null` (shuffle, time): what `decode` gives when the label means nothing.
 
     With few trials, accuracy strays from chance however many splits are averaged, since they all
     reuse the same trials. So each shuffle is kept for `splits` splits. Fewer splits than in
     `decode` widen the null a little, which errs on the safe side.
-
-    Returns
-    -------
-    xarray.Dataset
-        `temporal_null` (shuffle, context, stimulus, time), with locations shuffled within
-        contexts, and `context_null` (shuffle, time), with contexts shuffled within locations.
     """
-    at_least(1, shuffles=shuffles, splits=splits)
-    pool, labels = prepare(activity, window, step, errors)
-    nulls: dict[str, tuple[np.ndarray, Callable[..., np.ndarray]]] = {
-        "temporal_null": (CONTEXT_OF, _temporal),
-        "context_null": (PAIR_OF, _context),
-    }
+    design = design_of(activity, label, across)
+    pool, empty, question = _question(activity, design, window, step, errors, recipe)
 
-    def task(rng: np.random.Generator) -> Scores:
-        scores = {}
-        for name, (families, score) in nulls.items():
-            halves = partial(_populations, pool.shuffled(rng, families), rng)
-            scores[name] = np.mean([score(*halves()) for _ in range(splits)], axis=0)
-        return scores
+    def score(split: Split) -> np.ndarray:
+        return split.in_time(split.fit(question), question)
 
-    found = [labelled(each, labels) for each in repeated(task, shuffles, seed, workers, advance)]
-    return xr.concat(found, "shuffle", data_vars="all", coords="minimal", compat="override")
-
-
-def prepare(
-    activity: xr.DataArray, window: float, step: float, errors: bool
-) -> tuple[Pool, xr.Dataset]:
-    """The usable units' rates in sliding windows, and the labels of their decoding."""
-    activity = usable_units(activity, errors)
-    spans = sliding_windows(activity, window, step)
-    pool = Pool.of(activity, spans, errors)
-    coords: dict[str, Any] = {
-        "context": list(CONTEXTS),
-        "stimulus": list(STIMULI),
-        "test_stimulus": list(STIMULI),
-        **{name: (name, centres(spans), {"units": "s"}) for name in ("time", *_TIMES)},
-        "chance": ("stimulus", [1 / len(set(locations)) for locations in LOCATIONS]),
-        "floor": ("stimulus", [decoding_floor(stimulus) for stimulus in STIMULI]),
-    }
-    attrs = {"n_units": pool.units, "window": window, "epochs": activity.attrs["epochs"]}
-    return pool, xr.Dataset(coords=coords, attrs=attrs)
-
-
-def labelled(scores: Scores, labels: xr.Dataset) -> xr.Dataset:
-    """Scores as variables beside their labels."""
-    return labels.assign({name: (_DIMS[name], scores[name], {"units": "1"}) for name in scores})
-
-
-def split_scores(pool: Pool, rng: np.random.Generator) -> Scores:
-    """Every accuracy, on one random split."""
-    train, test = _populations(pool, rng)
-    times = len(train)
-    within = np.empty((2, 2, times, times))
-    across = np.empty((2, 2, 2, 2, times, times))  # trained on (context, stimulus), tested on
-    crossed = _rows(test[:, :, _CROSSED])
-    answers = LOCATIONS[:, _CROSSED].repeat(DRAWS, axis=1).astype(np.int16)
-    for context, stimulus in _CASES:
-        labels = LOCATIONS[stimulus].repeat(DRAWS).astype(np.int16)
-        within[context, stimulus] = cross_temporal_accuracy(
-            _rows(train[:, context]), labels, _rows(test[:, context]), labels
-        )
-        decoders = fit_decoders(_rows(train[:, context, _CROSSED]), answers[stimulus])
-        said = decoders.across_time(crossed).reshape(times, times, len(CONTEXTS), 1, -1)
-        across[context, stimulus] = (said == answers).mean(axis=-1).transpose(2, 3, 0, 1)
-    context, stimulus = np.ogrid[:2, :2]
-    return {
-        "decoding": within,
-        "shared_decoding": across[context, stimulus, context, stimulus].diagonal(0, 2, 3),
-        "cross_order": across[context, stimulus, context, 1 - stimulus],
-        "cross_context": across[context, stimulus, 1 - context],
-        "context_decoding": _context(train, test),
-    }
-
-
-def _populations(pool: Pool, rng: np.random.Generator) -> list[np.ndarray]:
-    """Training and test rates (time, context, pair, draw, unit)."""
-    drawn = [half.draw(rng, DRAWS) for half in pool.split(rng)]
-    return [rates.reshape(len(rates), len(CONTEXTS), -1, DRAWS, pool.units) for rates in drawn]
-
-
-def _rows(rates: np.ndarray) -> np.ndarray:
-    return rates.reshape(len(rates), -1, rates.shape[-1])
-
-
-def _in_time(train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    labels = labels.repeat(DRAWS)
-    return (fit_decoders(_rows(train), labels).in_time(_rows(test)) == labels).mean(axis=1)
-
-
-def _context(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return _in_time(train, test, CONTEXT_OF)
-
-
-def _temporal(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    found = [_in_time(train[:, c], test[:, c], LOCATIONS[s]) for c, s in _CASES]
-    return np.reshape(found, (len(CONTEXTS), len(STIMULI), -1))
+    null = under_shuffles(score, pool, design.labels[:1], shuffles, splits, seed, workers, advance)
+    return labelled({"temporal_null": null}, {"temporal_null": ("shuffle", "time")}, empty)

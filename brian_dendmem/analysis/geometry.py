@@ -1,192 +1,109 @@
-"""Rotation between the contexts, dimension, dissimilarity and separability.
+"""The dimension, dissimilarity and separability of the conditions' mean rates."""
 
-Each function uses correct trials unless `errors` is true, and leaves out units with under two
-trials in a condition.
-"""
-
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy.spatial.distance import pdist, squareform
 
 from brian_dendmem.analysis import subspaces
-from brian_dendmem.analysis.resampling import (
-    CONTEXT_OF,
-    LOCATIONS,
-    PAIR_OF,
-    Pool,
-    Seed,
-    centres,
-    condition_labels,
-    epoch_spans,
-)
-from brian_dendmem.errors import InputError, at_least
-from brian_dendmem.tasks import CONDITIONS, CONTEXTS, MEMORY_EPOCHS, PAIRS, STIMULI
+from brian_dendmem.analysis.design import Design, Label, design_of, epoch_spans
+from brian_dendmem.analysis.parallel import stacked
+from brian_dendmem.analysis.resampling import Pool, Seed
+from brian_dendmem.analysis.selection import condition_labels, select
+from brian_dendmem.errors import InputError
 
-DEGREES = {"units": "degree"}
-EPOCH = {"epoch": list(MEMORY_EPOCHS)}
-STIMULUS_OF_EPOCH = (0, 0, 1, 1)  # whose locations span each epoch's subspace
-PERIODS = {"stimuli": [0, 2], "delays": [1, 3], "all": [0, 1, 2, 3]}
-_KEPT = 0.8  # the share of trials in a resample
-_DELAYS = ("delay1", "delay2")
+FOLDS = 4
 
 
-def location_means(means: np.ndarray, counts: np.ndarray, stimulus: int) -> np.ndarray:
-    """The mean of all trials at each location of a stimulus, from (..., pair, unit) arrays."""
-    member = np.unique(LOCATIONS[stimulus])[:, None] == LOCATIONS[stimulus]
-    return member @ (means * counts) / (member @ counts)
+@dataclass(frozen=True)
+class Dimensions:
+    """Measures the participation ratio in each period, from the `folds` of a pool."""
+
+    periods: list[list[int]]  # of epochs
+    count: int  # of folds; 1 is the plain ratio
+    units: np.ndarray  # whether each has a trial for every fold
+
+    @classmethod
+    def of(cls, pool: Pool, design: Design) -> Self:
+        """For this pool, and any with as many trials. Data without noise need no folds."""
+        periods = [list(map(design.epochs.index, each)) for each in design.periods.values()]
+        units = pool.by_unit(pool.counts.min(axis=1) >= FOLDS)
+        if pool.paper or not (units.all() or pool.residuals().any()):
+            return cls(periods, 1, np.ones_like(units))
+        return cls(periods, FOLDS, units)
+
+    @property
+    def notes(self) -> list[str]:
+        """Which units do not count."""
+        few = f"{(~self.units).sum()} of {len(self.units)} units"
+        said = f"The dimension leaves out {few}, which have under {FOLDS} trials in some condition."
+        return [] if self.units.all() else [said]
+
+    def folds(self, pool: Pool) -> np.ndarray:
+        """Mean rates (fold, epoch, cell, unit), which are 0 in the units that do not count."""
+        return pool.folds(self.count)[0] * self.units
+
+    def __call__(self, folds: np.ndarray) -> np.ndarray:
+        clouds = [folds[:, each].reshape(len(folds), -1, folds.shape[-1]) for each in self.periods]
+        if len(folds) == 1:
+            return np.array([subspaces.effective_dimension(cloud[0]) for cloud in clouds])
+        return np.array([subspaces.crossvalidated_dimension(cloud) for cloud in clouds])
 
 
-def compare_contexts(
-    means: np.ndarray, counts: np.ndarray, centring: str, components: int = 3
-) -> dict[str, np.ndarray]:
-    """`compare_clouds` in each epoch, for rates (epoch, context, pair, unit)."""
-    halves = [location_means(part, counts, i) for i, part in enumerate(np.split(means, 2))]
-    found = [
-        subspaces.compare_clouds(half[:, 0], half[:, 1], centring, components) for half in halves
-    ]
-    return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+class TooFewTrialsError(InputError):
+    """No unit has the trials that cross-validation needs."""
 
 
-def dimensions(means: np.ndarray) -> np.ndarray:
-    """The participation ratio in each of `PERIODS`, for rates (epoch, context, pair, unit)."""
-    clouds = [means[epochs].reshape(-1, means.shape[-1]) for epochs in PERIODS.values()]
-    return np.array([subspaces.effective_dimension(cloud) for cloud in clouds])
-
-
-def permutation_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
-    """One-sided: (1 + how many along null's first axis are as large) / (1 + how many there are)."""
-    as_large = ~(null < observed - 1e-9 * np.abs(observed))
-    return np.where(np.isnan(observed), np.nan, (1 + as_large.sum(axis=0)) / (1 + len(null)))
-
-
-def _repeat(count: int, shape: tuple[int, ...], draw: Callable[[], Any]) -> np.ndarray:
-    at_least(0, resamples=count)
-    return np.reshape([draw() for _ in range(count)], (count, *shape))
-
-
-def rotation(
+def participation_ratio(
     activity: xr.DataArray,
-    resamples: int = 100,
     *,
-    centring: str = "each",
+    label: Label,
+    between: str | None = None,
     errors: bool = False,
-    seed: Seed = 0,
-) -> xr.Dataset:
-    """The angle between the two contexts' location subspaces, in each epoch.
+    recipe: str = "default",
+) -> xr.DataArray:
+    """The dimension of the conditions' means, in each `period`: each epoch, and "all" pooled.
 
-    The first stimulus's two locations span a line, and the second's five a best-fit plane. Noise
-    alone gives angles near 90 degrees, so read an angle beside its controls.
-
-    Parameters
-    ----------
-    resamples : int
-        Repeats of the bootstrap and of each control. With 0 there are only the angles.
-    centring : {"each", "together"}
-        Whether each context loses its own mean before PCA or, as in the paper, the common mean.
-        An offset between contexts then takes up one of the three components.
-
-    Returns
-    -------
-    xarray.Dataset
-        By `epoch`: `rotation_angle` in degrees, `vaf` and `variance_explained`, from all trials;
-        and `rotation_full`, the largest principal angle without the cut to three components,
-        which can make two distinct planes coincide.
-        By `resample` too: `rotation_resampled`, from 80% of trials; `rotation_shuffled`, with
-        the trials' contexts shuffled, and its `rotation_p`; and, for spikes, `rotation_poisson`,
-        between two Poisson copies of one context.
+    It is cross-validated, so noise adds no dimensions. That takes four trials of each condition,
+    and gives NaN where no signal stands out. The paper's recipe takes the plain means.
     """
-    spans, rng = epoch_spans(activity), np.random.default_rng(seed)
-    pool = Pool.of(activity, spans, errors)
-    means, counts = pool.summary()
-    found = compare_contexts(means, counts, centring)
-    full = compare_contexts(means, counts, centring, components=len(CONDITIONS))
-    variables: dict[str, Any] = {
-        "rotation_angle": ("epoch", found["angle"], DEGREES),
-        "rotation_full": ("epoch", full["angle"], DEGREES),
-        "vaf": ("epoch", found["vaf"]),
-        "variance_explained": ("epoch", found["explained"]),
-    }
-    # A mean of n Poisson counts is one Poisson count over n times as long.
-    seconds = np.diff(spans)[..., None, None] * counts
-
-    def poisson_copies() -> tuple[np.ndarray, np.ndarray]:
-        return rng.poisson(means[:, rng.integers(2), None] * seconds) / seconds, counts
-
-    def angles(draw: Callable[[], tuple[np.ndarray, np.ndarray]]) -> tuple[Any, ...]:
-        drawn = _repeat(resamples, (4,), lambda: compare_contexts(*draw(), centring)["angle"])
-        return ("resample", "epoch"), drawn, DEGREES
-
-    if resamples:
-        variables["rotation_resampled"] = angles(lambda: pool.split(rng, _KEPT)[0].summary())
-        variables["rotation_shuffled"] = angles(lambda: pool.shuffled(rng, PAIR_OF).summary())
-        variables["rotation_p"] = (
-            "epoch",
-            permutation_p(found["angle"], variables["rotation_shuffled"][1]),
-        )
-        if activity.attrs["units"] == "Hz":
-            variables["rotation_poisson"] = angles(poisson_copies)
-    return xr.Dataset(variables, EPOCH, {"centring": centring, "n_units": pool.units})
+    design = design_of(activity, label, between)
+    chosen = select(activity, design, None, errors)
+    pool = Pool.of(chosen, recipe)
+    measure = Dimensions.of(pool, design)
+    if not measure.units.any():
+        problem = f"the dimension needs {FOLDS} trials of each condition, to tell signal from noise"
+        raise TooFewTrialsError(f"{problem}. The paper's recipe counts both, from any number.")
+    attrs = chosen.noting(measure.notes).attrs | {"n_units": int(measure.units.sum())}
+    periods = {"period": list(design.periods)}
+    return xr.DataArray(measure(measure.folds(pool)), periods, name="dimension", attrs=attrs)
 
 
-def canonical_correlation(
-    activity: xr.DataArray, resamples: int = 100, *, errors: bool = False, seed: Seed = 0
-) -> xr.Dataset:
-    """How alike the two contexts arrange the eight pairs of locations, whatever their rotation.
+def rdm(
+    activity: xr.DataArray,
+    *,
+    label: Label,
+    between: str | None = None,
+    epochs: Sequence[str] | None = None,
+    errors: bool = False,
+    recipe: str = "default",
+) -> xr.DataArray:
+    """Euclidean distances (row, column) between the conditions' means in some `epochs`, or all.
 
-    Each context is first cut to as many principal components as its subspace has: one until the
-    second stimulus, and two from then on. Without that, any data would correlate perfectly.
-
-    Returns
-    -------
-    xarray.Dataset
-        The mean canonical correlation: `cca` (epoch) from all trials, and (resample, epoch)
-        `cca_resampled` from 80% of trials and `cca_shuffled` with shuffled locations.
+    Both recipes give the same.
     """
-    pool, rng = Pool.of(activity, epoch_spans(activity), errors), np.random.default_rng(seed)
-
-    def correlate(trials: Pool) -> list[np.ndarray]:
-        return [
-            subspaces.mean_canonical_correlation(r1, r2, stimulus + 1)
-            for (r1, r2), stimulus in zip(trials.means(), STIMULUS_OF_EPOCH, strict=True)
-        ]
-
-    dims = ("resample", "epoch")
-    variables = {
-        "cca": ("epoch", correlate(pool)),
-        "cca_resampled": (
-            dims,
-            _repeat(resamples, (4,), lambda: correlate(pool.split(rng, _KEPT)[0])),
-        ),
-        "cca_shuffled": (
-            dims,
-            _repeat(resamples, (4,), lambda: correlate(pool.shuffled(rng, CONTEXT_OF))),
-        ),
-    }
-    return xr.Dataset(variables, EPOCH)
-
-
-def participation_ratio(activity: xr.DataArray, *, errors: bool = False) -> xr.DataArray:
-    """The dimension of the condition means, pooled over the epochs of each `period`.
-
-    The periods are "stimuli", "delays" and "all". Noise in the means adds dimensions, so compare
-    only data with like numbers of trials, or use `compare_groups`.
-    """
-    means = Pool.of(activity, epoch_spans(activity), errors).means()
-    return xr.DataArray(dimensions(means), {"period": list(PERIODS)}, name="dimension")
-
-
-def rdm(activity: xr.DataArray, *, errors: bool = False) -> xr.DataArray:
-    """Euclidean distances (row, column) between the sixteen conditions' means in both delays."""
-    means = Pool.of(activity, epoch_spans(activity, _DELAYS), errors).means()
+    design = design_of(activity, label, between)
+    epochs = [epochs] if isinstance(epochs, str) else list(epochs or design.focus)
+    chosen = select(activity, design, epoch_spans(activity, epochs), errors)
+    means = Pool.of(chosen, recipe).means()
     distances = squareform(pdist(means.reshape(-1, means.shape[-1])))
-    labels = {
-        "row_epoch": ("row", np.repeat(_DELAYS, len(CONDITIONS))),
-        **condition_labels("row", len(_DELAYS)),
-    }
-    attrs = {"units": activity.attrs["units"]}
+    labels = condition_labels(pd.concat([chosen.conditions] * len(epochs)), "row")
+    labels["row_epoch"] = "row", np.repeat(epochs, len(chosen.conditions))
+    attrs = chosen.attrs | {"units": activity.attrs["units"]}
     return xr.DataArray(distances, labels, ("row", "column"), "rdm", attrs)
 
 
@@ -198,39 +115,57 @@ def rdm_correlation(a: xr.DataArray, b: xr.DataArray) -> float:
     return float(np.corrcoef(np.asarray(a)[upper], np.asarray(b)[upper])[0, 1])
 
 
-def separability(
-    activity: xr.DataArray, resamples: int = 100, *, errors: bool = False, seed: Seed = 0
-) -> xr.Dataset:
-    """How well the eight pairs cluster by each location, early and late in the second delay.
+def sides(pool: Pool, design: Design) -> tuple[list[str], pd.DataFrame]:
+    """The values of `between`, or "all" without it, and the conditions that each has."""
+    groups = pool.conditions[design.between].unique().tolist() if design.between else ["all"]
+    return groups, pool.conditions[: len(pool.conditions) // len(groups)][list(design.labels)]
 
-    The 400 ms windows are centred 250 ms from the delay's ends. Each context's two clouds, each
-    centred, share three principal components.
+
+def separability(
+    activity: xr.DataArray,
+    resamples: int = 100,
+    *,
+    label: Label,
+    between: str | None = None,
+    errors: bool = False,
+    recipe: str = "default",
+    seed: Seed = 0,
+) -> xr.Dataset:
+    """How well the conditions cluster by each label, on three principal components.
+
+    With several labels, each point is a condition's mean over half of its trials. With one, a
+    condition gives two points, one from each half. The epochs' clouds, each centred, share the
+    components.
 
     Returns
     -------
     xarray.Dataset
-        `separability` (resample, context, stimulus, phase), the silhouette score from half of the
-        trials; and `delay_states` (context, phase, pair, component), the clouds from all trials.
+        `separability` (resample, label, epoch), the silhouette score; and `states` (epoch, point,
+        component), the clouds from all trials. With `between`, both have a `group` for each value.
     """
-    start, end = epoch_spans(activity, ("delay2",))[0]
-    spans = np.round(np.array([[start + 0.25], [end - 0.25]]) + np.array([-0.2, 0.2]), 6)
-    pool, rng = Pool.of(activity, spans, errors), np.random.default_rng(seed)
+    design, rng = design_of(activity, label, between), np.random.default_rng(seed)
+    alone = len(design.labels) == 1
+    chosen = select(activity, design, None, errors, least=2 if alone else None)
+    pool = Pool.of(chosen, recipe)
+    groups, conditions = sides(pool, design)
 
-    def states(trials: Pool) -> np.ndarray:
-        early, late = trials.means()
-        return np.stack(subspaces.joint_scores(early, late)[:2], axis=1)
+    def states(*parts: Pool) -> np.ndarray:
+        shape = (len(design.focus), len(groups), -1, pool.units)
+        clouds = np.concatenate([part.means().reshape(shape) for part in parts], axis=2)
+        clouds = subspaces.centred(clouds).swapaxes(0, 1)
+        scores = subspaces.principal_scores(clouds.reshape(len(groups), -1, pool.units))[0]
+        return scores.reshape(*clouds.shape[:3], -1)
 
-    clouds = _repeat(resamples, (2, 2, len(PAIRS), 3), lambda: states(pool.split(rng)[0]))
-    scores = np.stack([subspaces.silhouette(clouds, labels) for labels in LOCATIONS], axis=2)
+    def resampled() -> np.ndarray:
+        clouds = states(*pool.split(rng)[: 1 + alone])
+        by_label = [np.tile(pool.codes([key])[: len(conditions)], 1 + alone) for key in conditions]
+        return np.stack([subspaces.silhouette(clouds, each) for each in by_label], axis=1)
+
+    scores = stacked(resampled, resamples, (len(groups), len(design.labels), len(design.focus)))
     variables = {
-        "separability": (("resample", "context", "stimulus", "phase"), scores),
-        "delay_states": (("context", "phase", "pair", "component"), states(pool)),
+        "separability": (("resample", "group", "label", "epoch"), scores),
+        "states": (("group", "epoch", "point", "component"), states(pool)),
     }
-    coords = {
-        "context": list(CONTEXTS),
-        "stimulus": list(STIMULI),
-        "phase": ["early", "late"],
-        "phase_time": ("phase", centres(spans), {"units": "s"}),
-        "pair_location": (("stimulus", "pair"), LOCATIONS),
-    }
-    return xr.Dataset(variables, coords)
+    coords = {"group": groups, "label": list(design.labels), "epoch": design.epochs}
+    result = xr.Dataset(variables, coords | condition_labels(conditions, "point"), chosen.attrs)
+    return result if design.between else result.squeeze("group", drop=True)

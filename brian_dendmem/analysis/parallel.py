@@ -1,8 +1,8 @@
-"""Repeats a random computation on several threads, with one result on any number of them."""
+"""Repeats a random computation, with one result on any number of threads."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -35,3 +35,9 @@ def repeated(
                 yield result
         finally:
             executor.shutdown(cancel_futures=True)
+
+
+def stacked(draw: Callable[[], Any], count: int, shape: tuple[int, ...]) -> np.ndarray:
+    """The results (resample, *shape) of `count` calls of `draw`, which is too quick for threads."""
+    at_least(0, resamples=count)
+    return np.reshape([draw() for _ in range(count)], (count, *shape))

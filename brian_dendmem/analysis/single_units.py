@@ -1,76 +1,112 @@
-"""Selectivity and information, unit by unit."""
+"""Selectivity and information, unit by unit. Both recipes give the same."""
 
 import numpy as np
 import xarray as xr
 from scipy.special import gammaln, xlogy
 
-from brian_dendmem.analysis.geometry import location_means
-from brian_dendmem.analysis.resampling import LOCATIONS, Pool, epoch_spans, usable_units
+from brian_dendmem.analysis.alignment import regressors
+from brian_dendmem.analysis.design import Design, Label, design_of, epoch_spans
+from brian_dendmem.analysis.geometry import sides
+from brian_dendmem.analysis.resampling import Pool
+from brian_dendmem.analysis.selection import Selection, select
 from brian_dendmem.errors import InputError
-from brian_dendmem.tasks import CONTEXTS, PAIRS
 
 RATE_BINS = 5
 
 
-def _spiking_units(activity: xr.DataArray, errors: bool) -> xr.DataArray:
-    activity = usable_units(activity, errors)
+def _spiking(
+    activity: xr.DataArray, design: Design, spans: np.ndarray | None, errors: bool
+) -> Selection:
+    chosen = select(activity, design, spans, errors, least=2)
     if activity.attrs["units"] != "Hz":
         raise InputError("this analysis needs spike rates. If these are, pass spikes=True.")
-    return activity
+    return chosen
 
 
 def selectivity(
-    activity: xr.DataArray, epoch: str = "delay1", *, errors: bool = False
+    activity: xr.DataArray,
+    epoch: str | None = None,
+    *,
+    label: Label,
+    between: str | None = None,
+    errors: bool = False,
+    recipe: str = "default",
 ) -> xr.DataArray:
-    """(r0 - r180) / (r0 + r180) for the first location, by context and unit. NaN if silent."""
-    activity = _spiking_units(activity, errors)
-    means, counts = Pool.of(activity, epoch_spans(activity, (epoch,)), errors).summary()
-    at_0, at_180 = location_means(means[0], counts, 0).swapaxes(0, 1)
+    """(a - b) / (a + b), by `unit`, and by `epoch` unless one is named. NaN if silent.
+
+    For a label of two values, a and b are the mean rates at each, in their sorted order. For more,
+    they are the highest and the lowest, which noise alone sets apart. With `between`, there is a
+    `group` for each of its values.
+    """
+    design = design_of(activity, label, between)
+    epochs = design.epochs if epoch is None else [epoch]
+    chosen = _spiking(activity, design, epoch_spans(activity, epochs), errors)
+    pool = Pool.of(chosen, recipe)
+    groups, conditions = sides(pool, design)
+    member = regressors(conditions[list(design.labels[:1])])[0].T
+    means, counts = (
+        each.reshape(-1, len(groups), len(conditions), pool.units) for each in pool.folds(1)
+    )
+    rates = np.moveaxis(member @ (means * counts) / (member @ counts), 2, 0)
+    a, b = rates if len(rates) == 2 else (rates.max(axis=0), rates.min(axis=0))
     with np.errstate(invalid="ignore"):
-        index = (at_0 - at_180) / (at_0 + at_180)
-    coords = {"context": list(CONTEXTS), "unit": activity.unit.to_numpy()}
-    return xr.DataArray(index, coords, name="selectivity")
+        index = (a - b) / (a + b)
+    coords = {"epoch": epochs, "group": groups, "unit": chosen.activity.unit.to_numpy()}
+    result = xr.DataArray(index, coords, name="selectivity", attrs=chosen.attrs)
+    return result.squeeze(["epoch"] * bool(epoch) + ["group"] * (not design.between), drop=True)
 
 
-def information(activity: xr.DataArray, *, errors: bool = False) -> xr.Dataset:
-    """What each unit's rate in the second delay says about the target's location.
+def information(
+    activity: xr.DataArray,
+    *,
+    label: Label,
+    between: str | None = None,
+    errors: bool = False,
+    recipe: str = "default",
+) -> xr.Dataset:
+    """What each unit's rate in each epoch says about a label.
 
     Rates fall in five bins, bounded by their quantiles. The bias is the mean over every possible
-    shuffle of the locations, in closed form, where the paper draws 100.
+    shuffle of the label, in closed form. `between` only decides which trials and units count.
 
     Returns
     -------
     xarray.Dataset
-        By `context` and `unit`: `information` and `information_bias` in bits, and
+        By `epoch` and `unit`: `information` and `information_bias` in bits, and
         `information_per_spike`, their difference over the mean spike count. NaN if silent.
     """
-    activity = _spiking_units(activity, errors)
-    spans = epoch_spans(activity, ("delay2",))
-    found = target_information(Pool.of(activity, spans, errors), float(np.ptp(spans)))
+    design = design_of(activity, label, between)
+    chosen = _spiking(activity, design, None, errors)
+    found = target_information(Pool.of(chosen, recipe), design, activity)
     names = {"information": "bit", "information_bias": "bit", "information_per_spike": "bit/spike"}
     variables = {
-        name: (("context", "unit"), values, {"units": units})
+        name: ((design.target_dim, "unit"), values, {"units": units})
         for (name, units), values in zip(names.items(), found, strict=True)
     }
-    return xr.Dataset(variables, {"context": list(CONTEXTS), "unit": activity.unit.to_numpy()})
+    coords = {design.target_dim: list(design.targets), "unit": chosen.activity.unit.to_numpy()}
+    return xr.Dataset(variables, coords, chosen.attrs)
 
 
-def target_information(pool: Pool, seconds: float) -> np.ndarray:
-    """Bits, their bias, and corrected bits per spike (3, context, unit), in a pool's last span."""
-    found = []
-    for context in range(len(CONTEXTS)):
-        own = pool.cells(np.repeat(np.arange(len(CONTEXTS)) == context, len(PAIRS)))
-        target = np.unique(LOCATIONS[context], return_inverse=True)[1]
+def target_information(pool: Pool, design: Design, activity: xr.DataArray) -> np.ndarray:
+    """Bits, their bias, and corrected bits per spike (3, target, unit), from a pool of epochs."""
+    found, width = [], pool.values.shape[1]
+    blocks = pool.spread(np.arange(len(pool.counts))[:, None])
+    for epoch, label, group in design.targets.values():
+        values = pool.codes([label])
+        if group is not None:
+            values = np.where(pool.conditions[design.between] == group, values, -1)
+        own = (values := pool.spread(values)) >= 0
         # One row for each unit and trial.
-        width = own.values.shape[1]
-        rates = own.values[own.order, :, -1].ravel()
-        units = own.spread(np.arange(len(own.counts))[:, None] * width)[:, None] + np.arange(width)
-        units, labels = units.ravel(), own.spread(target).repeat(width)
-        shape = (pool.units, target.max() + 1, RATE_BINS)
-        cells = np.ravel_multi_index((units, labels, _quantile_bins(rates, units)), shape)
-        tables = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+        rates = pool.values[pool.rows[own], :, design.epochs.index(epoch)].ravel()
+        units = (blocks[own, None] * width + np.arange(width)).ravel()
+        shape = (pool.units, values.max() + 1, RATE_BINS)
+        places = units, values[own].repeat(width), _quantile_bins(rates, units)
+        tables = np.bincount(np.ravel_multi_index(places, shape), minlength=np.prod(shape))
+        tables = tables.reshape(shape)
         bits, bias = _mutual_information(tables), _shuffled_information(tables)
-        spikes = np.bincount(units, rates) / np.bincount(units) * seconds
+        spikes = (
+            np.bincount(units, rates) / np.bincount(units) * np.ptp(epoch_spans(activity, [epoch]))
+        )
         found.append([bits, bias, (bits - bias) / np.where(spikes > 0, spikes, np.nan)])
     return np.array(found).swapaxes(0, 1)
 

@@ -1,16 +1,21 @@
 """Linear algebra on clouds of points. Arrays end in (point, unit); leading axes are batches."""
 
+from itertools import combinations
+
 import numpy as np
 
 from brian_dendmem.errors import InputError
 
 CENTRINGS = ("each", "together")
 _TINY = 1e-6  # a spread this far under the largest is rounding
+_RELIABLE = 2  # SDs by which an axis must stand out of the noise
 
 
 def centred(points: np.ndarray) -> np.ndarray:
-    """Points less their mean."""
-    return points - points.mean(axis=-2, keepdims=True)
+    """Points less their mean, and exactly 0 where only rounding would be left."""
+    mean = points.mean(axis=-2, keepdims=True)
+    rest = points - mean
+    return rest * (np.abs(rest) > _TINY * np.abs(mean))
 
 
 def principal_scores(points: np.ndarray, count: int = 3) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +91,7 @@ def effective_dimension(points: np.ndarray) -> np.ndarray:
     points = centred(points)
     gram = points @ points.swapaxes(-1, -2)
     with np.errstate(invalid="ignore"):
-        return np.trace(gram, axis1=-2, axis2=-1) ** 2 / (gram**2).sum(axis=(-1, -2))
+        return _trace(gram) ** 2 / (gram**2).sum(axis=(-1, -2))
 
 
 def silhouette(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -99,3 +104,59 @@ def silhouette(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     between = np.where(member, np.inf, sums / sizes).min(axis=-1)
     scores = (between - within) / np.maximum(np.maximum(within, between), 1e-300)
     return np.where(mates > 0, scores, 0).mean(axis=-1)
+
+
+def crossvalidated_dimension(folds: np.ndarray) -> np.ndarray:
+    """The participation ratio of the signal alone, from four independent copies of a cloud.
+
+    Noise adds to the product of a copy with itself, but not, on average, to that of two copies.
+    The ratio is tr(A) tr(B) / sum(A * B), where A and B are such products of two copies each.
+    It is NaN where noise leaves either part without a positive estimate.
+    """
+    copies = centred(folds)
+    products = {(i, j): _product(copies[i], copies[j]) for i, j in combinations(range(4), 2)}
+    pairs = [(products[0, i], products[j, k]) for i, j, k in ((1, 2, 3), (2, 1, 3), (3, 1, 2))]
+    squared_trace = sum(_trace(a) * _trace(b) for a, b in pairs)
+    squares = sum((a * b).sum(axis=(-1, -2)) for a, b in pairs)
+    valid = (squared_trace > 0) & (squares > 0) & (sum(map(_trace, products.values())) > 0)
+    most = min(folds.shape[-2] - 1, folds.shape[-1])
+    return np.clip(squared_trace / np.where(valid, squares, np.nan), 1, max(most, 1))
+
+
+def _trace(matrices: np.ndarray) -> np.ndarray:
+    return np.trace(matrices, axis1=-2, axis2=-1)
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    product = a @ b.swapaxes(-1, -2)
+    return (product + product.swapaxes(-1, -2)) / 2
+
+
+def crossvalidated_angle(clouds: np.ndarray, rank: int = 2) -> tuple[float, int]:
+    """The largest principal angle between two centred clouds, without the part that noise adds.
+
+    Parameters
+    ----------
+    clouds : array (copy, cloud, point, unit)
+        Two independent copies of each. All lengths come from products of one copy with the other.
+    rank : int
+        The most axes of a cloud to use. An axis counts only if the copies agree on it.
+
+    Returns
+    -------
+    The angle in degrees, which is NaN if a cloud has no such axis, and the number of axes compared.
+    """
+    axes, least = [], _TINY**2 * (clouds**2).sum()
+    for one, other in clouds.swapaxes(0, 1):
+        variances, vectors = np.linalg.eigh(_product(one, other))
+        variances, vectors = variances[: -rank - 1 : -1], vectors[:, : -rank - 1 : -1].T
+        # The SD of the product of two copies of pure noise, whose largest eigenvalue grows so.
+        error = np.sqrt(((vectors @ (one - other)) ** 4).sum(axis=1) / 12)
+        real = variances > (_RELIABLE + np.sqrt(2 * len(one) - 4)) * error + least
+        axes.append(vectors[real] / np.sqrt(variances[real, None]))
+    if not (compared := min(map(len, axes))):
+        return np.nan, 0
+    (a, b), (other_a, other_b) = clouds
+    overlap = axes[0] @ (a @ other_b.T + other_a @ b.T) @ axes[1].T / 2
+    cosine = np.linalg.svd(overlap, compute_uv=False)[-1]
+    return float(np.degrees(np.arccos(min(cosine, 1)))), compared

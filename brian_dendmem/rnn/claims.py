@@ -14,10 +14,11 @@ from scipy import stats
 
 from brian_dendmem.errors import InputError
 from brian_dendmem.rnn.settings import ARCHITECTURES
-from brian_dendmem.rnn.surveys import rdm_similarity
+from brian_dendmem.rnn.surveys import AMPLIFICATION, rdm_similarity
 from brian_dendmem.tasks import CONTEXTS, STRATEGIES, TIMING
 
 ALPHA = 0.05
+_TARGET = {"R1": "first", "R2": "second"}
 _DISTRACTOR = {"R1": "second", "R2": "first"}
 _LEADING_EPOCHS = {"R1": {"stimulus1", "delay1"}, "R2": {"delay1", "delay2"}}
 
@@ -37,10 +38,15 @@ class Claim(NamedTuple):
         return "yes" if all(self.parts) else partly if held else "no"
 
 
-def as_table(claims: Iterable[Claim]) -> str:
-    """The claims as a Markdown table."""
-    rows = [f"| {claim.text} | {claim.numbers} | {claim.verdict} |" for claim in claims]
-    return "\n".join(["| The paper's claim | Measured | Reproduced |", "|---|---|---|", *rows])
+def as_table(claims: Iterable[Claim], by_paper: Iterable[Claim] | None = None) -> str:
+    """The claims as a Markdown table, beside the same claims by the paper's recipe, if given."""
+    columns = [claims] if by_paper is None else [by_paper, claims]
+    heads = ["Measured"] if by_paper is None else ["The paper's recipe", "Default"]
+    rows = [["The paper's claim", *(f"{head} | Reproduced" for head in heads)]]
+    rows.append(["---"] * (1 + 2 * len(heads)))
+    for same in zip(*columns, strict=True):
+        rows.append([same[0].text, *(f"{each.numbers} | {each.verdict}" for each in same)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def code_claims(codes: xr.Dataset, rdms: Mapping[str, xr.DataArray] = {}) -> Iterator[Claim]:
@@ -49,7 +55,13 @@ def code_claims(codes: xr.Dataset, rdms: Mapping[str, xr.DataArray] = {}) -> Ite
     late = codes.temporal.isel(time=TIMING.during(codes.time, "delay2")).mean("time")
     for context, stimulus in _DISTRACTOR.items():
         text = f"In delay 2 of {context}, the distractor decodes worse when rich"
-        yield _regimes(text, late.sel(context=context, stimulus=stimulus), -1)
+        own = {"context": context, "stimulus": stimulus}
+        yield _regimes(text, late.sel(own), -1)
+        text = f"In {context} it does so with all activity multiplied by {AMPLIFICATION}"
+        yield _regimes(text, codes.amplified.sel(own), -1)
+        target = codes.amplitude.sel(context=context, stimulus=_TARGET[context])
+        text = f"In {context} its amplitude, over the target's, is lower when rich"
+        yield _regimes(text, codes.amplitude.sel(own) / target, -1)
     wins = {}
     for regime, own in zip(("rich", "lazy"), _split(codes[["euclidean", "fit"]]), strict=True):
         best = own.euclidean.sel(template="Overwrite")

@@ -11,14 +11,16 @@ import numpy as np
 import xarray as xr
 
 from brian_dendmem import analysis
+from brian_dendmem.analysis.design import follows_paper
 from brian_dendmem.errors import InputError
 from brian_dendmem.progress import progress_bar
 from brian_dendmem.rnn import evaluation
 from brian_dendmem.rnn.network import Network, overview
 from brian_dendmem.rnn.settings import RICH_GAIN
-from brian_dendmem.tasks import angular_difference
+from brian_dendmem.tasks import TIMING, angular_difference
 
 SPLITS = 3  # for each network; the means are also over networks
+AMPLIFICATION = 10
 _ERROR_EDGES = np.arange(-185, 186, 10)
 
 
@@ -26,35 +28,58 @@ def survey_codes(
     networks: Sequence[Network],
     splits: int = SPLITS,
     *,
+    recipe: str = "default",
     workers: int | None = None,
     progress: bool = False,
 ) -> xr.Dataset:
     """What each network represents at its stop (Fig. 4).
 
     It holds the variables of `decode` and `template_similarity`, `dimension`, `rdm`, and
-    `variance_explained` by the contexts' three common components.
+    `variance_explained` by the contexts' three common components. By context and stimulus
+    in delay 2, `amplitude` is the root mean square length of a location's effect, and
+    `amplified` the accuracy once the activity is multiplied by ten.
     """
-    return _survey(networks, lambda network: _code(network, None, splits, workers), progress)
+    how = {"errors": True, "recipe": recipe}
+
+    def measure(network: Network) -> xr.Dataset:
+        seed = network.settings.seed
+        activity = evaluation.hidden_activity(network, seed=seed)
+        late = activity.sel(time=slice(*TIMING.bounds("delay2")))
+        louder = late.copy(data=AMPLIFICATION * late.to_numpy())
+        amplified = analysis.decode(louder, splits, seed=seed, workers=workers, **how).temporal
+        betas = analysis.beta_space(late, penalty=0, **how).beta
+        squares = (betas**2).sum("unit").mean("delay_time").groupby("regressor_stimulus").mean()
+        return _code(activity, splits, recipe, seed, workers).assign(
+            amplified=amplified.mean("time"),
+            amplitude=np.sqrt(squares).rename(regressor_stimulus="stimulus"),
+        )
+
+    return _survey(networks, measure, progress)
 
 
-def survey_learning(networks: Sequence[Network], *, progress: bool = False) -> xr.Dataset:
+def survey_learning(
+    networks: Sequence[Network], *, recipe: str = "default", progress: bool = False
+) -> xr.Dataset:
     """How the contexts' subspaces turn as each network learns (Fig. 5).
+
+    The paper's recipe takes the angles in beta space.
 
     Returns
     -------
     Dataset
-        - `step`, `accuracy` (context) and the beta-space `rotation` (epoch), by `checkpoint` up to
-          the stop. They are padded with NaN where a network has fewer checkpoints than others.
+        - `step`, `accuracy` (context) and `rotation` (epoch), by `checkpoint` up to the stop.
+          They are padded with NaN where a network has fewer checkpoints than others.
         - `rotation_before` and `rotation_after` (epoch): at step 0 and at the stop.
         - `correlation` (context, epoch) of accuracy and rotation, once the step is regressed out.
     """
-    return _survey(networks, _learning, progress)
+    return _survey(networks, partial(_learning, recipe=recipe), progress)
 
 
 def survey_architectures(
     networks: Sequence[Network],
     splits: int = SPLITS,
     *,
+    recipe: str = "default",
     workers: int | None = None,
     progress: bool = False,
 ) -> xr.Dataset:
@@ -75,7 +100,7 @@ def survey_architectures(
         steps["equal"] = end
 
     def measure(network: Network) -> xr.Dataset:
-        found = [_trade_off(network, step, splits, workers) for step in steps.values()]
+        found = [_trade_off(network, step, splits, recipe, workers) for step in steps.values()]
         return _stacked(found, "training").assign_coords(training=list(steps))
 
     return _survey(chosen, measure, progress)
@@ -116,23 +141,27 @@ def partial_correlation(a: np.ndarray, b: np.ndarray, control: np.ndarray) -> np
     return unit[0].T @ unit[1]
 
 
-def _code(network: Network, step: int | None, splits: int, workers: int | None) -> xr.Dataset:
-    seed = network.settings.seed
-    activity = evaluation.hidden_activity(network, step=step, seed=seed)
-    decoded = analysis.decode(activity, splits, errors=True, seed=seed, workers=workers)
+def _code(
+    activity: xr.DataArray, splits: int, recipe: str, seed: int, workers: int | None
+) -> xr.Dataset:
+    how = {"errors": True, "recipe": recipe}
+    decoded = analysis.decode(activity, splits, seed=seed, workers=workers, **how)
     return decoded.merge(analysis.template_similarity(decoded), compat="override").assign(
-        dimension=analysis.participation_ratio(activity, errors=True).sel(period="all", drop=True),
-        rdm=analysis.rdm(activity, errors=True),
-        variance_explained=analysis.rotation(
-            activity, 0, centring="together", errors=True
-        ).variance_explained,
+        dimension=analysis.participation_ratio(activity, **how).sel(period="all", drop=True),
+        rdm=analysis.rdm(activity, **how),
+        variance_explained=analysis.rotation(activity, 0, **how).variance_explained,
     )
 
 
-def _learning(network: Network) -> xr.Dataset:
+def _learning(network: Network, recipe: str) -> xr.Dataset:
+    def angle(step: int) -> xr.DataArray:
+        activity = evaluation.hidden_activity(network, 4, step=step, seed=network.settings.seed)
+        if follows_paper(recipe):
+            return analysis.beta_rotation(activity, errors=True, recipe=recipe)
+        return analysis.rotation(activity, 0, errors=True).rotation_angle
+
     steps = [step for step in network.checkpoints if step <= network.stop_step]
-    activity = partial(evaluation.hidden_activity, network, 4, seed=network.settings.seed)
-    angles = [analysis.beta_rotation(activity(step=step), errors=True) for step in steps]
+    angles = list(map(angle, steps))
     rotation = xr.concat(angles, "checkpoint")
     accuracy = network.curves.accuracy.sel(step=steps).values
     correlation = partial_correlation(accuracy, rotation.values, np.array(steps))
@@ -149,13 +178,17 @@ def _learning(network: Network) -> xr.Dataset:
     )
 
 
-def _trade_off(network: Network, step: int | None, splits: int, workers: int | None) -> xr.Dataset:
-    answers = evaluation.responses(network, step=step, seed=network.settings.seed)
+def _trade_off(
+    network: Network, step: int | None, splits: int, recipe: str, workers: int | None
+) -> xr.Dataset:
+    seed = network.settings.seed
+    answers = evaluation.responses(network, step=step, seed=seed)
+    activity = evaluation.hidden_activity(network, step=step, seed=seed)
     return (
-        _code(network, step, splits, workers)[["dimension", "fit"]]
+        _code(activity, splits, recipe, seed, workers)[["dimension", "fit"]]
         .assign(
             step=network.stop_step if step is None else step,
-            energy=evaluation.activity_energy(network, step=step, seed=network.settings.seed),
+            energy=evaluation.activity_energy(network, step=step, seed=seed),
             accuracy=evaluation.accuracy_of(answers),
         )
         .assign(error_profile(answers.isel(noise=-1, drop=True)))

@@ -7,7 +7,7 @@ are in degrees, NaN standing for a stimulus that was not shown.
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
@@ -149,7 +149,7 @@ def angular_difference(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return (np.subtract(a, b) + 180.0) % 360.0 - 180.0
 
 
-def decoding_floor(stimulus: str) -> float:
+def decoding_floor(stimulus: str, pairs: Sequence[Sequence[float]] = PAIRS) -> float:
     """The accuracy for `stimulus` that a perfect code for only the other stimulus can reach.
 
     The task does not cross the two locations fully, so each says something about the other.
@@ -157,7 +157,7 @@ def decoding_floor(stimulus: str) -> float:
     if stimulus not in STIMULI:
         raise unknown("stimulus", stimulus, STIMULI)
     own = STIMULI.index(stimulus)
-    seen_with: dict[int, Counter[int]] = {}
-    for pair in PAIRS:
+    seen_with: dict[float, Counter[float]] = {}
+    for pair in pairs:
         seen_with.setdefault(pair[1 - own], Counter())[pair[own]] += 1
-    return sum(max(counts.values()) for counts in seen_with.values()) / len(PAIRS)
+    return sum(max(counts.values()) for counts in seen_with.values()) / len(pairs)

@@ -1,5 +1,7 @@
 """The activity type, its files, and the resampling of its trials."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -17,7 +19,10 @@ from brian_dendmem.analysis import (
     save_activity,
     usable_units,
 )
-from brian_dendmem.analysis.resampling import CONTEXT_OF, Pool, sliding_windows, span_rates
+from brian_dendmem.analysis.resampling import Pool
+from brian_dendmem.analysis.selection import select
+from brian_dendmem.analysis.windows import sliding_windows, span_rates
+from brian_dendmem.studies.remember import DESIGN
 from brian_dendmem.tasks import TIMING, balanced_trials
 
 TIME = TIMING.times(0.1, "delay2")
@@ -35,16 +40,19 @@ def with_rate(value):
     [
         ({"rates": np.ones((32, 50))}, "must have the axes"),
         ({"rates": np.ones((32, 3, 50))}, "Order the rates as"),
-        ({"rates": with_rate(np.nan)}, r"rates\[1\]\[4\]: is partly NaN"),
-        ({"rates": with_rate(np.inf)}, "infinite"),
+        ({"rates": with_rate(np.inf)}, r"rates\[1\]\[4\]: is infinite"),
+        ({"epochs": {"delay": (1, 0)}}, "epochs.delay: must be a start and a later stop"),
+        ({"epochs": {"delay": (0, 1)}}, "lacks the Remember task's stimulus1"),
+        ({"rate": 1}, "cannot be named 'rate'"),
+        ({"trial_order": np.full(32, np.nan)}, "trial_order: must be a number"),
         ({"rates": with_rate(-1), "spikes": True}, "cannot be negative"),
         ({"time": TIME**3}, "equal steps"),
         ({"context": "r1"}, "Did you mean 'R1'"),
         ({"first": "left"}, "first: must be degrees"),
         ({"correct": "no"}, "true or false"),
-        ({"time": TIME * 1000}, "is not a whole number of the 100.0 s bins"),
+        ({"time": TIME * 1000}, "Are the times in seconds"),
         ({"time": TIME + 100}, "does not fit"),
-        ({"first": np.radians(GOOD["first"])}, "the best has 0 of R1 with first 180"),
+        ({"first": np.radians(GOOD["first"])}, "need two locations in common"),
         ({"correct": False}, "no unit has 2 correct trials"),
     ],
 )
@@ -67,7 +75,7 @@ def test_file_round_trip_and_guards(ragged, tmp_path):
     assert len(open_activity(path)) == len(ragged)
     assert list(tmp_path.iterdir()) == [path]
 
-    xr.load_dataset(path).assign_attrs(format_version=2).to_netcdf(tmp_path / "new.nc")
+    xr.load_dataset(path).assign_attrs(format_version=3).to_netcdf(tmp_path / "new.nc")
     xr.Dataset({"x": 1}).to_netcdf(tmp_path / "foreign.nc")
     (tmp_path / "cut.nc").write_bytes(path.read_bytes()[:5000])
     problems = {"new": "newer", "foreign": "no activity", "cut": "not a whole", "no": "not exist"}
@@ -98,13 +106,17 @@ def numbered(counts):
 COUNTS = st.lists(st.lists(st.integers(2, 7), min_size=16, max_size=16), min_size=1, max_size=4)
 
 
+def pooled(activity, drifts=False, recipe="default"):
+    return replace(Pool.of(select(activity, DESIGN, np.array([[0, 1]])), recipe), drifts=drifts)
+
+
 @settings(max_examples=25)
-@given(COUNTS, st.integers(0, 1000))
-def test_no_trial_is_in_both_training_and_test(counts, seed):
+@given(COUNTS, st.booleans(), st.integers(0, 1000))
+def test_no_trial_is_in_both_training_and_test(counts, drifts, seed):
     activity, rng = numbered(counts), np.random.default_rng(seed)
     np.testing.assert_array_equal(sample_sizes(activity).trials, counts)
-    pool = Pool.of(activity, np.array([[0, 1]]))
-    train, test = (half.draw(rng, 200)[0] for half in pool.split(rng))
+    halves = pooled(activity, drifts).split(rng)
+    train, test = (np.hstack([half.draw(rng)[0] for _ in range(9)]) for half in halves)
     assert not set(train.ravel()) & set(test.ravel())
     assert len(set(train.ravel())) == (np.array(counts) // 2).sum()
     assert len(set(train.ravel()) | set(test.ravel())) == np.sum(counts)
@@ -114,23 +126,44 @@ def test_no_trial_is_in_both_training_and_test(counts, seed):
 
 
 @settings(max_examples=25)
-@given(COUNTS, st.integers(0, 1000))
-def test_shuffles_stay_within_a_unit_and_a_context(counts, seed):
-    pool = Pool.of(numbered(counts), np.array([[0, 1]]))
-    before, after = (
-        each.values[each.order].ravel()
-        for each in (pool, pool.shuffled(np.random.default_rng(seed), CONTEXT_OF))
-    )
-    np.testing.assert_array_equal(np.sort(after), before)
-    np.testing.assert_array_equal(after // 1000, before // 1000)
-    np.testing.assert_array_equal(after % 1000 >= 80, before % 1000 >= 80)
-    assert (after // 10 != before // 10).mean() > 0.5
+@given(COUNTS, st.booleans(), st.integers(0, 1000))
+def test_shuffles_stay_within_a_unit_and_a_context(counts, drifts, seed):
+    pool, rng = pooled(numbered(counts), drifts), np.random.default_rng(seed)
+    shuffled = pool.shuffler(["first", "second"])
+    before, *afters = (each.values[each.rows].ravel() for each in (pool, *map(shuffled, [rng] * 5)))
+    for after in afters:
+        np.testing.assert_array_equal(np.sort(after), before)
+        np.testing.assert_array_equal(after // 1000, before // 1000)
+        np.testing.assert_array_equal(after % 1000 >= 80, before % 1000 >= 80)
+    assert (np.array(afters) // 10 != before // 10).mean() > 0.5
 
 
+@pytest.mark.parametrize("drifts", [False, True])
+def test_the_units_of_a_session_are_split_and_shuffled_together(drifts):
+    activity = numbered([[6] * 16] * 3).assign_coords(session=("unit", ["a", "b", "a"]))
+    pool, rng = pooled(activity, drifts), np.random.default_rng(1)
+    for changed in (pool.split(rng)[0], pool.shuffler(["first", "second"])(rng)):
+        a, b, also_a = changed.values[changed.rows].reshape(3, -1) % 1000
+        assert (a == also_a).all()
+        assert (a != b).any()
+
+
+def test_under_drift_a_split_holds_out_one_stretch_of_time():
+    order = np.random.default_rng(0).permutation(8)
+    activity = numbered([[8] * 16])
+    activity["trial_order"] = "trial", 16 * np.tile(order, 16) + np.arange(16).repeat(8)
+    for seed in range(5):
+        train = pooled(activity, drifts=True).split(np.random.default_rng(seed))[0]
+        when = order[train.values[train.rows].reshape(16, 4).astype(int) % 10]
+        assert (when == when[0]).all()
+        assert set(np.diff(when[0])) <= {1, 5}
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
 @pytest.mark.parametrize("simultaneous", [0, 1])
-def test_only_simultaneous_units_are_drawn_together(simultaneous):
+def test_only_simultaneous_units_are_drawn_together(simultaneous, recipe):
     activity = numbered([[4] * 16] * 3).assign_attrs(simultaneous=simultaneous)
-    drawn = Pool.of(activity, np.array([[0, 1]])).draw(np.random.default_rng(0), 10) % 1000
+    drawn = pooled(activity, recipe=recipe).draw(np.random.default_rng(0)) % 1000
     assert (drawn == drawn[..., :1]).all() == simultaneous
 
 

@@ -1,11 +1,16 @@
 """Decoders against scikit-learn's, and decoding against planted codes."""
 
+import warnings
+
 import numpy as np
 import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from brian_dendmem.analysis import (
@@ -17,38 +22,69 @@ from brian_dendmem.analysis import (
     template_similarity,
     templates,
 )
-from brian_dendmem.analysis.decoding import prepare
-from brian_dendmem.analysis.svm import fit_decoders
+from brian_dendmem.analysis.classifiers import discriminants, support_vectors
+from brian_dendmem.analysis.decoding import Split
+from brian_dendmem.studies.remember.decoding import Questions
 from brian_dendmem.tasks import Timing, balanced_trials
 
 COARSE = {"window": 0.5, "step": 0.5, "workers": 1}
 
 
+def fitted(recipe, rates, labels):
+    if recipe == "paper":
+        return SVC(kernel="linear").fit(rates, labels)
+    priors = np.full(len(set(labels)), 1 / len(set(labels)))
+    peer = LinearDiscriminantAnalysis("lsqr", 0.5, priors)
+    return make_pipeline(StandardScaler(), peer).fit(rates, labels)
+
+
 @settings(max_examples=30)
-@given(st.integers(2, 6), st.integers(2, 60), st.sampled_from([0.05, 1, 3]), st.integers(0, 999))
-def test_predictions_equal_svc(classes, units, scale, seed):
+@given(st.integers(2, 9), st.integers(2, 60), st.sampled_from([0.05, 1, 3]), st.integers(0, 999))
+@pytest.mark.parametrize(
+    ("recipe", "fit"), [("default", discriminants), ("paper", support_vectors)]
+)
+def test_predictions_equal_sklearns(recipe, fit, classes, units, scale, seed):
     rng = np.random.default_rng(seed)
-    labels = rng.permutation(np.arange(37) % classes) * 45
-    train, test = scale * (rng.normal(size=(2, 3, 37, units)) + labels[:, None] / 200)
-    expected = np.array(
-        [[SVC(kernel="linear").fit(x, labels).predict(y) for y in test] for x in train]
-    )
-    decoders = fit_decoders(train, labels)
-    np.testing.assert_array_equal(decoders.across_time(test), expected)
-    np.testing.assert_array_equal(decoders.in_time(test), expected.diagonal().T)
+    labels = rng.permutation(np.arange(37) % classes)
+    train, test = scale * (rng.normal(size=(2, 2, 37, units)) + labels[:, None] / 5)
+    train[:, :, 0] = 7
+    expected = np.array([list(map(fitted(recipe, x, labels).predict, test)) for x in train])
+    decoders = fit(train, labels)
+    # SVC stops short of the optimum, at which classes that overlap are solved here.
+    assert (decoders.across_time(test) != expected).mean() <= 0.03 * (recipe == "paper")
+    np.testing.assert_array_equal(decoders.in_time(test), decoders.across_time(test).diagonal().T)
 
 
-def test_every_map_equals_a_plain_loop():
+@settings(max_examples=15)
+@given(st.integers(1, 12), st.sampled_from([1, 5, 40]), st.integers(0, 999))
+def test_overlapping_classes_reach_at_least_svcs_optimum(units, scale, seed):
+    rng, labels = np.random.default_rng(seed), np.arange(60) % 2
+    rates = scale * rng.poisson(3, (60, units)).astype(float)
+    ours, peer = support_vectors(rates[None], labels), SVC(kernel="linear", max_iter=10**5)
+    with warnings.catch_warnings(action="ignore"):
+        peer.fit(rates, labels)
+
+    def loss(weights, bias):
+        return (
+            weights @ weights / 2 + (1 - (2 * labels - 1) * (rates @ weights + bias)).clip(0).sum()
+        )
+
+    best = loss(peer.coef_[0], peer.intercept_[0])
+    assert loss(-ours.weights[0, 0], -ours.biases[0, 0]) <= best * 1.001
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_every_map_equals_a_plain_loop(recipe):
     activity = planted_activity("Overwrite", 90, 4, depth=1, seed=1).assign_attrs(simultaneous=0)
-    found = decode(activity, 1, window=1, step=2, seed=3)
-    rng = np.random.default_rng(3).spawn(1)[0]
-    pool = prepare(activity, 1, 2, errors=False)[0]
-    train, test = (half.draw(rng, 10).reshape(2, 160, -1) for half in pool.split(rng))
+    found = decode(activity, 1, window=1, step=2, recipe=recipe, seed=3)
+    pool = Questions.of(activity, 1, 2, False, recipe).pool
+    split = Split.of(pool, np.random.default_rng(3).spawn(1)[0])
+    train, test = (half.reshape(2, 160, -1).astype(float) for half in (split.train, split.test))
     trials = {name: np.repeat(each, 10) for name, each in balanced_trials()._asdict().items()}
     shared = np.isin(trials["second"], (0, 180))
 
     def plain(rows, label, test_rows, test_label):
-        fits = [SVC(kernel="linear").fit(x[rows], trials[label][rows]) for x in train]
+        fits = [fitted(recipe, x[rows], trials[label][rows]) for x in train]
         return [[f.score(y[test_rows], trials[test_label][test_rows]) for y in test] for f in fits]
 
     for context in ("R1", "R2"):
@@ -77,14 +113,14 @@ def test_workers_do_not_change_the_result(ragged):
 @pytest.mark.parametrize("strategy", TEMPLATES)
 @pytest.mark.parametrize("timing", [Timing(), Timing(delay=1)])
 def test_a_planted_strategy_is_recovered(strategy, timing):
-    found = classify(planted_activity(strategy, trials=8, timing=timing), 4, workers=1)
+    found = classify(planted_activity(strategy, trials=8, timing=timing), 4, 19, workers=1)
     assert found.verdict == strategy
     assert found.fit.sel(template=strategy) > 0.9
     assert found.fit.drop_sel(template=strategy).max() < 0.7
 
 
 def test_noise_gets_no_verdict_though_the_papers_cosine_is_high():
-    found = classify(planted_activity("Overwrite", trials=8, depth=0), 6, workers=1)
+    found = classify(planted_activity("Overwrite", trials=8, depth=0), 6, 19, workers=1)
     assert found.verdict == "none"
     assert abs(found.fit).max() < 0.3
     assert found.cosine.min() > 0.85
@@ -96,10 +132,10 @@ def test_shuffled_labels_give_chance():
     assert decode(activity, 2, **COARSE).temporal[..., -1].min() > 0.8
     shuffled = decode(activity, 12, shuffle=True, **COARSE)
     null = shuffled_null(activity, 12, 1, **COARSE)
-    # Guessing the five locations in proportion to their frequency scores 7/32.
     for accuracy in (shuffled.decoding, null.temporal_null):
-        mean = accuracy.mean([dim for dim in accuracy.dims if dim != "stimulus"])
-        np.testing.assert_allclose(mean, [0.5, 7 / 32], atol=0.03)
+        first, second = accuracy.mean([dim for dim in accuracy.dims if dim != "stimulus"])
+        assert first == pytest.approx(0.5, abs=0.03)
+        assert 0.19 < second < 0.26  # between an even guess and that of the commonest locations
     for accuracy in (shuffled.cross_order, shuffled.cross_context, null.context_null):
         assert accuracy.mean() == pytest.approx(0.5, abs=0.03)
 

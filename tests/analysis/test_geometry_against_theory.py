@@ -1,6 +1,7 @@
 """Geometry against planted codes, the paper's equations, SciPy and scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,10 +28,11 @@ from brian_dendmem.analysis import (
     separability,
     subspaces,
 )
-from brian_dendmem.analysis.regression import DESIGN, lasso
-from brian_dendmem.tasks import CONDITIONS, TIMING, balanced_trials
+from brian_dendmem.analysis.regression import lasso
+from brian_dendmem.tasks import CONDITIONS, PAIRS, TIMING, balanced_trials
 
 TIME = TIMING.times(0.1, "delay2")
+DESIGN = pd.get_dummies(pd.DataFrame(PAIRS), columns=[0, 1]).to_numpy(float)
 SEEDS = st.integers(0, 9999)
 
 
@@ -62,16 +64,67 @@ def test_the_papers_centring_hides_an_angle_behind_an_offset():
     assert rotation(tilted(30, offset=3), 0, centring="together").rotation_angle[3] < 5
 
 
-def test_three_components_can_hide_distinct_planes():
-    found = rotation(planted_activity("Ordinal", angle=30, spikes=False), 0).isel(epoch=3)
+def test_the_papers_three_components_can_hide_distinct_planes():
+    activity = planted_activity("Ordinal", angle=30, spikes=False)
+    found = rotation(activity, 0, recipe="paper").isel(epoch=3)
     assert found.rotation_angle < 1
     assert found.rotation_full == pytest.approx(30, abs=0.01)
 
 
-def test_only_betas_keep_the_first_location_out_of_the_seconds_plane():
+def test_the_papers_means_let_the_first_location_into_the_seconds_plane():
     activity = planted_activity("Pre-allocate", spikes=False)
-    assert rotation(activity, 0).rotation_full[3] < 1
-    assert beta_rotation(activity)[3] > 85
+    assert rotation(activity, 0, recipe="paper").rotation_full[3] < 1
+    assert beta_rotation(activity, recipe="paper")[3] > 85
+
+
+@settings(max_examples=10)
+@given(st.floats(0, 90), SEEDS)
+def test_each_strategys_angles_are_recovered_in_every_epoch(angle, seed):
+    # Overwrite holds R1's distractor in another plane, and only while it is shown.
+    planted = {
+        "Ordinal": [angle] * 4,
+        "Pre-allocate": [90] * 4,
+        "Overwrite": [angle, angle, 90, np.nan],
+    }
+    for strategy, expected in planted.items():
+        activity = planted_activity(strategy, 20, 2, angle=angle, spikes=False, seed=seed)
+        np.testing.assert_allclose(rotation(activity, 0).rotation_angle, expected, atol=0.1)
+
+
+@pytest.mark.parametrize("angle", [0, 30, 60])
+def test_noise_does_not_widen_the_angle(angle):
+    noisy = [
+        planted_activity("Ordinal", 150, 6, depth=2, angle=angle, seed=seed) for seed in range(4)
+    ]
+    ours, plain = (
+        np.mean([rotation(each, 0)[name] for each in noisy], axis=0)
+        for name in ("rotation_angle", "rotation_full")
+    )
+    # No estimate lies under 0, so there its scatter still shows as a bias.
+    assert (abs(ours - angle) < (5 if angle else 0.7 * plain)).all()
+    assert plain[2] > ours[2] + 3
+
+
+def test_noise_alone_has_no_angle():
+    found = [rotation(planted_activity("Ordinal", 50, 4, depth=0, seed=k), 0) for k in range(5)]
+    assert np.isnan([each.rotation_angle for each in found]).all()
+
+
+@pytest.mark.parametrize("trials", [4, 8, 16])
+def test_the_dimension_does_not_depend_on_the_number_of_trials(trials):
+    def dimension(**how):
+        return [planted_activity("Overwrite", 200, depth=1, seed=seed, **how) for seed in range(3)]
+
+    exact = participation_ratio(dimension(trials=1, spikes=False)[0])
+    noisy = dimension(trials=trials)
+    found = np.mean(list(map(participation_ratio, noisy)), axis=0)
+    np.testing.assert_allclose(found, exact, rtol=0.2)
+    assert (participation_ratio(noisy[0], recipe="paper") > 1.4 * exact).all()
+
+
+def test_three_noisy_trials_give_no_dimension():
+    with pytest.raises(InputError, match="needs 4 trials"):
+        participation_ratio(planted_activity("Overwrite", 10, 3))
 
 
 def test_a_cloud_without_spread_has_no_angle():
@@ -117,7 +170,13 @@ def test_controls_tell_a_rotation_from_noise():
     assert turned.rotation_p == 1 / 41
     assert still.rotation_p > 0.05
     for control in (still.rotation_poisson, still.rotation_shuffled, turned.rotation_poisson):
-        assert control.mean() == pytest.approx(float(still.rotation_angle), abs=1.5)
+        assert control.mean() < 3
+
+
+def test_the_papers_controls_equal_the_angle_that_noise_gives():
+    found = rotation(planted_activity("Ordinal", trials=10), 40, recipe="paper").sel(epoch="delay1")
+    for control in (found.rotation_poisson, found.rotation_shuffled):
+        assert control.mean() == pytest.approx(float(found.rotation_angle), abs=1.5)
 
 
 @pytest.mark.parametrize("dimension", [1, 2, 5, 9])
@@ -144,7 +203,9 @@ def test_rdm_and_dimension_equal_scipys(ragged):
     assert r < 0.9999
     variances = linalg.eigvalsh(np.cov(means, rowvar=False))
     expected = variances.sum() ** 2 / (variances**2).sum()
-    assert participation_ratio(ragged).sel(period="delays") == pytest.approx(expected)
+    assert participation_ratio(ragged, recipe="paper").sel(period="delays") == pytest.approx(
+        expected
+    )
 
 
 @settings(max_examples=20)
@@ -184,7 +245,7 @@ def test_lasso_equals_sklearns_on_single_trials(alpha, seed):
     pair = np.repeat(np.arange(8), counts)
     rates = rng.normal(size=8)[pair] * 2 + rng.normal(size=len(pair))
     peer = Lasso(alpha, tol=1e-12, max_iter=100_000).fit(DESIGN[pair], rates)
-    betas = lasso(np.bincount(pair, rates) / counts, counts, alpha)
+    betas = lasso(DESIGN, np.bincount(pair, rates) / counts, counts, alpha)
     # The design is not of full rank: the fit and the penalty are unique, the betas are not.
     np.testing.assert_allclose(np.diff(DESIGN @ betas), np.diff(DESIGN @ peer.coef_), atol=1e-5)
     assert abs(betas).sum() == pytest.approx(abs(peer.coef_).sum(), abs=1e-5)

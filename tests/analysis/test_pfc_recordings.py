@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from brian_dendmem.analysis import classify, decode, rotation, usable_units
-from brian_dendmem.recordings import load_recordings
+from brian_dendmem.analysis import TEMPLATES, classify, decode, rotation, usable_units
+from brian_dendmem.recordings import areas_in, load_recordings
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +31,25 @@ def test_rates_equal_those_that_the_lab_stored(pfc, recordings_folder, field, st
 
 
 def test_decoding_and_rotation_match_the_reference(pfc):
-    temporal = decode(pfc, 30, step=0.2).temporal
+    temporal = decode(pfc, 30, step=0.2, recipe="paper").temporal
     delay1, delay2 = (
         temporal.sel(time=slice(*span)).mean("time") for span in ((0.5, 1.9), (2.5, 4))
     )
     assert delay1[0, 0] == pytest.approx(0.852, abs=0.03)
     np.testing.assert_allclose(delay2, [[0.751, 0.238], [0.683, 0.294]], atol=0.03)
-    angles = rotation(pfc, 0, centring="together").rotation_angle
+    angles = rotation(pfc, 0, recipe="paper").rotation_angle
     np.testing.assert_allclose(angles[[0, 1, 3]], [30, 41, 83], atol=5)
-    assert classify(pfc, 10).verdict == "Overwrite"
+    assert classify(pfc, 10, 19, recipe="paper").verdict == "Overwrite"
+
+
+def test_the_first_location_decodes_at_chance_before_it_is_shown(recordings_folder):
+    for area in areas_in(recordings_folder):
+        temporal = decode(load_recordings(recordings_folder, area), 100).temporal
+        before = temporal.sel(stimulus="first", time=slice(-0.2))
+        assert before.mean() == pytest.approx(0.5, abs=0.03), area
+
+
+def test_shuffled_contexts_get_no_strategy(pfc):
+    for rng in map(np.random.default_rng, range(3)):
+        shuffled = pfc.assign_coords(context=("trial", rng.permutation(pfc.context)))
+        assert classify(shuffled, 10, 19).verdict not in TEMPLATES

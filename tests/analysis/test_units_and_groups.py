@@ -74,9 +74,11 @@ def test_errors_without_rotation_are_detected():
     assert found.rotation_p[1] == pytest.approx(2 / 50)
 
 
-def test_more_trials_alone_shrink_the_angle_but_are_not_significant():
+def test_more_trials_alone_shrink_the_papers_angle_but_are_not_significant():
     found = [
-        compare_errors(joined("correct", (True, False), seed=seed), 39).isel(epoch=1)
+        compare_errors(joined("correct", (True, False), seed=seed), 39, recipe="paper").isel(
+            epoch=1
+        )
         for seed in range(12)
     ]
     assert np.mean([each.rotation_change for each in found]) < -2
@@ -89,8 +91,10 @@ def test_more_trials_alone_shrink_the_angle_but_are_not_significant():
     ("values", "label", "message"),
     [
         (0, "stimulate", "Did you mean 'stimulated'"),
-        (0, "stimulated", "must take two values"),
-        (np.arange(64) < 3, "stimulated", "in each condition of both groups"),
+        (0, "stimulated", "needs two or more values"),
+        (np.arange(64) // 16 % 3, "stimulated", "needs two or more values"),
+        (0, "context", "is named twice"),
+        (np.arange(64) < 3, "stimulated", "needs two or more values"),
     ],
 )
 def test_bad_groups(values, label, message):

@@ -75,10 +75,26 @@ def test_codes_hold_each_networks_own_measures(codes, networks):
     assert r.idxmax() == networks[2].settings.name and r.max() > 0.999
 
 
+def test_only_the_papers_decoding_depends_on_the_amplitude(codes, networks):
+    def gain(found):
+        late = found.temporal.sel(time=slice(2.7, None)).mean("time")
+        return (found.amplified - late).sel(context="R1", stimulus="second")
+
+    assert abs(gain(codes)).max() < 0.05
+    assert gain(surveys.survey_codes(networks[:1], 1, recipe="paper", workers=1)) > 0.1
+    assert (codes.amplitude.sel(context="R1")[:2].idxmax("stimulus") == "first").all()
+
+
+def test_untrained_networks_get_no_strategy(networks):
+    for network in networks[1:3]:
+        found = analysis.classify(rnn.hidden_activity(network, 4, step=0), 2, 19, errors=True)
+        assert found.verdict == "none"
+
+
 def test_learning_runs_from_the_start_to_the_stop(learning, networks):
     np.testing.assert_array_equal(learning.step.max("checkpoint"), learning.stop_step)
-    untrained = analysis.beta_rotation(rnn.hidden_activity(networks[3], step=0), errors=True)
-    np.testing.assert_allclose(learning.rotation_before[3, 0], untrained[0], atol=2)
+    untrained = analysis.rotation(rnn.hidden_activity(networks[3], step=0), 0, errors=True)
+    np.testing.assert_allclose(learning.rotation_before[3, 0], untrained.rotation_angle[0], atol=2)
 
 
 def test_architectures_are_compared_at_one_gain_and_both_stops(trade_off, networks):

@@ -35,7 +35,8 @@ def make_activity(
     **more
         The options of `analysis.make_activity`, and further labels such as ``stimulated``.
     """
-    options = {"epochs": timing.epochs} | {key: more.pop(key) for key in _OPTIONS if key in more}
+    options = {key: more.pop(key) for key in _OPTIONS if key in more}
+    options.setdefault("epochs", timing.epochs)
     labels = {"context": context, "first": first, "second": second, "correct": correct}
     labels |= more.pop("labels", {})
     return _tidied(any_task.make_activity(rates, time, labels | more, **options))

@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from brian_dendmem.analysis._defaults import make_activity
 from brian_dendmem.analysis.resampling import Seed
-from brian_dendmem.analysis.strategies import TEMPLATES
 from brian_dendmem.errors import at_least, unknown
+from brian_dendmem.studies.remember.activity import make_activity
+from brian_dendmem.studies.remember.strategies import TEMPLATES
 from brian_dendmem.tasks import TIMING, Timing, balanced_trials
 
 _BIN = 0.05  # seconds
