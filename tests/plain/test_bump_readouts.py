@@ -7,7 +7,7 @@ from support import run
 from brian_dendmem import read_bump
 from brian_dendmem.codegen.bump import window_neurons
 
-BUMP = ["amplitude", "location", "strength", "width"]
+BUMP = ["amplitude", "location", "strength", "width", "norm", "bumps"]
 
 
 def cue_then_delay(stimulus, noise=0):

@@ -111,16 +111,17 @@ def test_without_noise_every_condition_is_right(model):
     assert np.abs((result.report[..., 0] - target + 180) % 360 - 180).max() < 10
 
 
-def test_errors_lean_toward_the_distractor_and_grow_with_leak():
+def test_a_distractor_that_leaks_in_as_a_weaker_bump_does_not_move_the_report():
     found = leak_study((0, 0.2, 0.3, 0.6), trials=10)
-    assert abs(found.attraction[0]) < 4 * found.attraction_sem[0]
-    assert (found.attraction.diff("leak") > 0).all() and found.attraction[-1] > 10
+    assert (abs(found.attraction) < 0.2).all()
     np.testing.assert_allclose(found.formula - found.formula[0], found.leak**2)
 
 
 def test_without_erasure_both_items_stay():
-    result = run(model="overwrite", sweep={"erase": [0, 6]}, task={"pairs": [[0, 90]]})
-    np.testing.assert_allclose(result.report.sel(context="R2").squeeze(), [45, 90], atol=3)
+    keys = {"task": {"pairs": [[0, 90]]}, "record": {"epoch_ends": ["bumps"]}}
+    result = run(model="overwrite", sweep={"erase": [0, 6]}, **keys).sel(context="R2").squeeze()
+    assert result.bumps_end.isel(epoch=-1).values.tolist() == [2, 1]
+    np.testing.assert_allclose(result.report, 90, atol=3)
 
 
 def test_the_frontier_holds_the_amplitude():

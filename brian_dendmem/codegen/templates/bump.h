@@ -75,24 +75,140 @@ DENDMEM_INLINE DendmemMoments dendmem_moments(int m, const double* cosine, const
     return moments;
 }
 
+DENDMEM_INLINE double dendmem_amplitude(const double* v, int n, int first, int m, int k, double* scratch) {
+    return (k <= 16 ? dendmem_few_highest(v, n, first, m, k) : dendmem_many_highest(v, n, first, m, k, scratch))
+           / (k < m ? k : m);
+}
+
+// What a readout is given of a ring.
+struct DendmemRing {
+    int n, k, least;  // top_count and shortest_run
+    const double* v;
+    const int32_t* n_up;
+    const double *cosine, *sine;
+    double floor, *scratch;
+};
+
+// The location and width of m neurons, of which `at` gives the j-th.
+template <class At>
+DENDMEM_INLINE void dendmem_place(const DendmemRing ring, int m, At at, double amplitude, double* location, double* width) {
+    const double *v = ring.v, floor = ring.floor;
+    const bool by_rates = amplitude > floor;
+    double c[8] = {}, s[8] = {};  // in lanes, as in DendmemMoments
+    int64_t above[8] = {};
+    const auto add = [&](int l, int j, double mass) {
+        c[l] += mass * ring.cosine[j], s[l] += mass * ring.sine[j], above[l] += v[j] > amplitude / 2;
+    };
+    const auto over = [&](int j) { return v[j] > floor ? v[j] - floor : 0; };
+    int j = 0;
+    for (; by_rates && j + 8 <= m; j += 8) DENDMEM_ROLLED for (int l = 0; l < 8; l++) add(l, at(j + l), over(at(j + l)));
+    for (; j + 8 <= m; j += 8) DENDMEM_ROLLED for (int l = 0; l < 8; l++) add(l, at(j + l), ring.n_up[at(j + l)]);
+    for (int l = 0; l < m % 8; l++) add(l, at(j + l), by_rates ? over(at(j + l)) : ring.n_up[at(j + l)]);
+    for (int l = 1; l < 8; l++) c[0] += c[l], s[0] += s[l], above[0] += above[l];
+    const double degrees = atan2(s[0], c[0]) * 57.29577951308232;
+    *location = degrees < -{{bump.WRAP}} ? degrees + 360 : degrees > 0 ? degrees : 0;
+    *width = above[0] * 360.0 / ring.n;
+}
+
+// No fewer than the memories. A run or a gap of `least` neurons holds a multiple of `least`, so
+// few neurons need a look.
+template <class Count>
+DENDMEM_INLINE int dendmem_most_memories(int m, int least, bool is_circle, int32_t base, Count n_up) {
+    const auto raised = [&](int j) { return n_up(j) > base; };
+    int found = 0;
+    bool from_zero = false;
+    for (int j = 0; j < m; j += least) {
+        while (j + 4 * least < m && !(n_up(j) | n_up(j + least) | n_up(j + 2 * least) | n_up(j + 3 * least)))
+            j += 4 * least;
+        if (!raised(j)) continue;
+        int length = 1;
+        for (int l = j + 1; length < least && (l < m || is_circle) && raised(l < m ? l : l - m); l++) length++;
+        for (int l = j - 1; length < least && (l >= 0 || is_circle) && raised(l < 0 ? l + m : l); l--) length++;
+        if (length < least) continue;
+        from_zero |= j == 0;
+        while (j < m && raised(j)) j += least;
+        found += !(is_circle && from_zero && found && j >= m);
+    }
+    return found;
+}
+
+// Counts the memories of a window. If there are several, it reads the strongest.
+static DENDMEM_ANYWHERE DENDMEM_APART int dendmem_memories(
+    const DendmemRing ring, int first, int m, int32_t base, double* location, double* width) {
+    const int n = ring.n, least = ring.least;
+    int origin = first;
+    const auto at = [&](int j) { return origin + j < n ? origin + j : origin + j - n; };
+    const auto run_end = [&](int j, bool raised) {
+        while (j < m && (ring.n_up[at(j)] > base) == raised) j++;
+        return j;
+    };
+    if (m == n) {  // start in a gap, so that no memory is cut in two
+        int gap = run_end(0, true);
+        while (gap < m && run_end(gap, false) - gap < least) gap = run_end(run_end(gap, false), true);
+        if (gap == m) return 0;
+        origin = gap;
+    }
+    int runs[2][2] = {}, neurons[2][2] = {};  // by whether they are raised, and whether they are long
+    for (int j = 0, end; j < m; j = end) {
+        const bool raised = ring.n_up[at(j)] > base;
+        end = run_end(j, raised);
+        runs[raised][end - j >= least]++, neurons[raised][end - j >= least] += end - j;
+    }
+    const bool is_dense = runs[0][0] >= {{bump.HOLES}} && runs[0][0] > runs[0][1];
+    const double stray = neurons[1][0] + is_dense * neurons[1][1], strays = runs[1][0] + is_dense * runs[1][1];
+    const double one_more = fmax(stray / (neurons[0][0] + neurons[0][1] + stray), (stray - strays) / (stray + 4 * least));
+
+    int count = 0, from = -1, to = 0, best_from = 0, best_to = 0;
+    double highest = 0;
+    for (int j = run_end(0, false); j < m;) {
+        const int end = run_end(j, true);
+        if (end - j >= least && m * pow(one_more, (double)(end - j)) < {{bump.CHANCE}}) from = from < 0 ? j : from, to = end;
+        j = run_end(end, false);
+        if (from < 0 || (j < m && j - end < least)) continue;
+        const double height = dendmem_amplitude(ring.v, n, at(from), to - from, ring.k, ring.scratch);
+        int firing = 0;
+        for (int l = from; l < to; l++) firing += ring.v[at(l)] > height / 2;
+        if (height > 0 && firing >= least) {
+            count++;
+            if (height * (1 - {{bump.TIE}}) > highest) highest = height, best_from = from, best_to = to;
+        }
+        from = -1;
+    }
+    if (count > 1) dendmem_place(ring, best_to - best_from, [&](int j) { return at(best_from + j); }, highest, location, width);
+    return count;
+}
+
 // `at` gives the window's j-th neuron, and `stretched` its angle with the window as a full circle.
 template <class At, class Stretched>
 DENDMEM_INLINE void dendmem_bump_in(
-    int n, int m, const double* v, const int32_t* n_up, const double* cosine, const double* sine,
-    double floor, double amplitude, At at, Stretched stretched,
-    double* location, double* strength, double* width, double* norm) {
+    const DendmemRing ring, int m, double amplitude, At at, Stretched stretched,
+    double* location, double* strength, double* width, double* norm, double* bumps) {
+    const double *v = ring.v, *cosine = ring.cosine, *sine = ring.sine;
+    const int32_t* n_up = ring.n_up;
     const DendmemMoments rates = dendmem_moments(
         m, cosine, sine, [&](int j) { return v[at(j)] > 0 ? v[at(j)] : 0; }, stretched);
-    int32_t any_up = 0;
-    for (int j = 0; j < m; j++) any_up |= n_up[at(j)];
+    *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
+    *norm = sqrt(rates.squares[0]);
+    *location = *width = NAN;
+    *bumps = 0;
+    int32_t base = n_up[at(0)] < n_up[at(m / 2)] ? n_up[at(0)] : n_up[at(m / 2)];
+    for (int j = 1; j < m && base; j++) base = n_up[at(j)] < base ? n_up[at(j)] : base;
+    const int most = dendmem_most_memories(m, ring.least, m == ring.n, base, [&](int j) { return n_up[at(j)]; });
+    int32_t any_up = most;
+    if (!most) for (int j = 0; j < m; j++) any_up |= n_up[at(j)];
+    if (!any_up) return;
+    if (most > 1) {
+        const int count = dendmem_memories(ring, at(0), m, base, location, width);
+        if (count > 1) {
+            *bumps = count;
+            return;
+        }
+    }
     const auto ups_cluster = [&]() {
         const DendmemMoments ups = dendmem_moments(
             m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
         return ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0];
     };
-    *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
-    *norm = sqrt(rates.squares[0]);
-    *location = *width = NAN;
     const auto roughness = [&]() {
         double total = 0;
         for (int j = 1; j < m; j++) {
@@ -101,32 +217,25 @@ DENDMEM_INLINE void dendmem_bump_in(
         }
         return total;
     };
-    if (!(any_up && amplitude > 0 && (*strength > {{bump.STRONG}}
+    if (!(amplitude > 0 && (*strength > {{bump.STRONG}}
           || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0] || ups_cluster()
           || (*strength > {{bump.FAINT}} && rates.power() > {{bump.RAYLEIGH}} * roughness()))))
         return;
-    const DendmemMoments mass = amplitude > floor
-        ? dendmem_moments(m, cosine, sine, [&](int j) { return v[at(j)] > floor ? v[at(j)] - floor : 0; }, at)
-        : dendmem_moments(m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, at);
-    const double degrees = atan2(mass.s[0], mass.c[0]) * 57.29577951308232;
-    *location = degrees < -{{bump.WRAP}} ? degrees + 360 : degrees > 0 ? degrees : 0;
-    int above = 0;
-    for (int j = 0; j < m; j++) above += v[at(j)] > amplitude / 2;
-    *width = above * 360.0 / n;
+    *bumps = 1;
+    dendmem_place(ring, m, at, amplitude, location, width);
 }
 
 static DENDMEM_ANYWHERE inline void dendmem_bump(
     int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
     const double* cosine, const double* sine, double* scratch,
-    double* amplitude, double* location, double* strength, double* width, double* norm) {
-    *amplitude = (k <= 16 ? dendmem_few_highest(v, n, first, m, k) : dendmem_many_highest(v, n, first, m, k, scratch))
-                 / (k < m ? k : m);
+    double* amplitude, double* location, double* strength, double* width, double* norm, double* bumps, int least) {
+    const DendmemRing ring = {n, k, least, v, n_up, cosine, sine, floor, scratch};
+    *amplitude = dendmem_amplitude(v, n, first, m, k, scratch);
     if (m == n) {
         const auto same = [](int j) { return j; };
-        dendmem_bump_in(n, n, v, n_up, cosine, sine, floor, *amplitude, same, same, location, strength, width, norm);
+        dendmem_bump_in(ring, n, *amplitude, same, same, location, strength, width, norm, bumps);
     } else {
-        dendmem_bump_in(n, m, v, n_up, cosine, sine, floor, *amplitude,
-                        [=](int j) { return first + j < n ? first + j : first + j - n; },
-                        [=](int j) { return (int)((int64_t)j * n / m); }, location, strength, width, norm);
+        dendmem_bump_in(ring, m, *amplitude, [=](int j) { return first + j < n ? first + j : first + j - n; },
+                        [=](int j) { return (int)((int64_t)j * n / m); }, location, strength, width, norm, bumps);
     }
 }

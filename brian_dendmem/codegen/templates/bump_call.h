@@ -2,4 +2,4 @@ dendmem_bump({{n}}, {{_window_first}}[_idx], {{_window_count}}[_idx], {{top}}, {
              {{_ring_v}} + (_trial * {{rings}} + {{_window_ring}}[_idx]) * {{n}},
              {{_ring_n_up}} + (_trial * {{rings}} + {{_window_ring}}[_idx]) * {{n}}, {{_cos}}, {{_sin}},
              {{_scratch}} + _idx * {{top}}, {{amplitude}} + _idx, {{location}} + _idx,
-             {{strength}} + _idx, {{width}} + _idx, {{norm}} + _idx);
+             {{strength}} + _idx, {{width}} + _idx, {{norm}} + _idx, {{bumps}} + _idx, {{bump.shortest_run(n)}});

@@ -2,7 +2,7 @@
 
 {% block declarations %}
     void dendmem_bump(int, int, int, int, double, double*, int32_t*, double*, double*, double*,
-                      double*, double*, double*, double*, double*)
+                      double*, double*, double*, double*, double*, double*, int)
 {% endblock %}
 
 {% block each_trial %}
