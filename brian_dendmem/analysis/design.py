@@ -85,7 +85,9 @@ def design_of(activity: xr.DataArray, label: Label, between: str | None = None) 
         problem = f"none of {shorten(table)} was observed, between {float(activity.time[0]):g}"
         raise InputError(f"{problem} and {float(activity.time[-1]):g} s", ("epochs",))
     names = tuple(map(str, labels))
-    periods = {epoch: [epoch] for epoch in epochs} | ({"all": epochs} if len(epochs) > 1 else {})
+    periods = {epoch: [epoch] for epoch in epochs}
+    if len(epochs) > 1:
+        periods.setdefault("all", epochs)
     targets = {epoch: Target(epoch, names[0]) for epoch in epochs}
     unseen = ", ".join(name for name in table if name not in epochs)
     notes = (f"Left out epochs that most trials did not observe: {unseen}",) if unseen else ()

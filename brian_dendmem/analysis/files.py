@@ -32,11 +32,20 @@ def reading(path: Path | str) -> Iterator[None]:
         raise InputError(error.problem, error.key, error.place or str(path)) from None
 
 
+def _spaced(data: xr.Dataset) -> list[str]:
+    """Labels with a space in their names, which NetCDF cannot mark as coordinates."""
+    return [
+        name
+        for name in map(str, data.variables)
+        if name.split() != [name] and name not in data.dims
+    ]
+
+
 def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool = False) -> None:
     """Write `data` as a file of a `kind`, such as "activity"."""
     path = as_path(path)
     check_output(path, overwrite)
-    stamped = data.assign_attrs(
+    stamped = data.reset_coords(_spaced(data)).assign_attrs(
         kind=kind, format_version=FORMAT_VERSIONS[kind], brian_dendmem_version=__version__
     )
     packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
@@ -61,7 +70,7 @@ def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
         if (version := data.attrs.get("format_version")) not in range(1, FORMAT_VERSIONS[kind] + 1):
             raise newer_format(version, path)
         try:
-            return data.load()
+            return data.load().set_coords(_spaced(data))
         except OSError:
             raise InputError(f"is damaged. {mend}", place=str(path)) from None
 

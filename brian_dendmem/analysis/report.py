@@ -124,7 +124,8 @@ class Report:
             test = comparisons.compare_groups(kept, self.compare, count, **options)
             both = comparisons.select_groups(kept, self.design, self.compare, self.errors)
             groups = np.where(both.cells < 0, -1, 2 * both.cells // len(both.conditions))
-            by_group = [decoded(both.activity[:, groups == i], self.errors) for i in (0, 1)]
+            errors = self.errors or self.compare == "correct"
+            by_group = [decoded(both.activity[:, groups == i], errors) for i in (0, 1)]
             parts.append(_prefixed("groups", test, by_group))
         if self.versus is not None:
             test = comparisons.compare_areas(self.activity, self.versus, count, **options)

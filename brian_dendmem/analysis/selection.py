@@ -11,7 +11,7 @@ import xarray as xr
 
 from brian_dendmem.analysis.activity import check_activity
 from brian_dendmem.analysis.design import Design, Label, design_of, epoch_spans
-from brian_dendmem.analysis.windows import span_rates
+from brian_dendmem.analysis.windows import recorded_share, span_rates
 from brian_dendmem.errors import InputError, shorten
 
 
@@ -93,7 +93,8 @@ def select(
         By default 2, or 1 if no trial is ever repeated, as in a model without noise.
     """
     activity = check_activity(activity)
-    rates = span_rates(activity, epoch_spans(activity, design.focus) if spans is None else spans)
+    spans = epoch_spans(activity, design.focus) if spans is None else spans
+    rates = span_rates(activity, spans)
     columns = [groups, *design.columns] if groups else design.columns
     conditions, cells, counted = _sorted_out(activity, design, columns, errors)
     outer = columns[: -len(design.labels)]
@@ -115,6 +116,9 @@ def select(
             raise InputError(f"{problem} {conditions[key][kept].iloc[0]}", (key,))
 
     notes = list(design.notes)
+    if recorded_share(activity, spans).min() < 1:
+        start, end = activity.time.to_numpy()[[0, -1]]
+        notes.append(f"Time runs only from {start:g} to {end:g} s, which cuts an epoch short.")
     if not usable.all():
         names = ", ".join(map(str, activity.unit.to_numpy()[~usable]))
         problem = f"{(~usable).sum()} of {usable.size} units, which have under {need}"

@@ -25,6 +25,7 @@ def principal_scores(points: np.ndarray, count: int = 3) -> tuple[np.ndarray, np
     variances, vectors = np.linalg.eigh(points @ points.swapaxes(-1, -2))
     variances = np.maximum(variances[..., ::-1], 0)
     scores = vectors[..., ::-1][..., :count] * np.sqrt(variances[..., None, :count])
+    scores = np.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(0, count - scores.shape[-1])])
     with np.errstate(invalid="ignore"):
         return scores, variances[..., :count].sum(axis=-1) / variances.sum(axis=-1)
 
@@ -111,16 +112,23 @@ def crossvalidated_dimension(folds: np.ndarray) -> np.ndarray:
 
     Noise adds to the product of a copy with itself, but not, on average, to that of two copies.
     The ratio is tr(A) tr(B) / sum(A * B), where A and B are such products of two copies each.
-    It is NaN where noise leaves either part without a positive estimate.
+    It is NaN where the signal does not stand out of the noise.
     """
     copies = centred(folds)
     products = {(i, j): _product(copies[i], copies[j]) for i, j in combinations(range(4), 2)}
     pairs = [(products[0, i], products[j, k]) for i, j, k in ((1, 2, 3), (2, 1, 3), (3, 1, 2))]
     squared_trace = sum(_trace(a) * _trace(b) for a, b in pairs)
     squares = sum((a * b).sum(axis=(-1, -2)) for a, b in pairs)
-    valid = (squared_trace > 0) & (squares > 0) & (sum(map(_trace, products.values())) > 0)
+    signal = sum(map(_trace, products.values())) / np.sqrt(len(products))
+    error = _noise_of_product(copies[0] - copies[1], axis=(-1, -2))
+    valid = (squared_trace > 0) & (squares > 0) & (signal > (_RELIABLE + 1) * error)
     most = min(folds.shape[-2] - 1, folds.shape[-1])
     return np.clip(squared_trace / np.where(valid, squares, np.nan), 1, max(most, 1))
+
+
+def _noise_of_product(difference: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """The SD of the summed product of two copies of pure noise, from their difference."""
+    return np.sqrt(np.square(difference**2).sum(axis=axis) / 12)
 
 
 def _trace(matrices: np.ndarray) -> np.ndarray:
@@ -150,8 +158,8 @@ def crossvalidated_angle(clouds: np.ndarray, rank: int = 2) -> tuple[float, int]
     for one, other in clouds.swapaxes(0, 1):
         variances, vectors = np.linalg.eigh(_product(one, other))
         variances, vectors = variances[: -rank - 1 : -1], vectors[:, : -rank - 1 : -1].T
-        # The SD of the product of two copies of pure noise, whose largest eigenvalue grows so.
-        error = np.sqrt(((vectors @ (one - other)) ** 4).sum(axis=1) / 12)
+        error = _noise_of_product(vectors @ (one - other), axis=1)
+        # The largest eigenvalue of pure noise grows with the root of the number of points.
         real = variances > (_RELIABLE + np.sqrt(2 * len(one) - 4)) * error + least
         axes.append(vectors[real] / np.sqrt(variances[real, None]))
     if not (compared := min(map(len, axes))):

@@ -46,19 +46,27 @@ def _bins(activity: xr.DataArray, spans: np.ndarray) -> np.ndarray:
     return ((time >= spans[:, 0]) & (time < spans[:, 1])).astype(np.float32)
 
 
+def recorded_share(activity: xr.DataArray, spans: np.ndarray) -> np.ndarray:
+    """How much of each span the time axis covers, to within a bin."""
+    time, width = activity.time.to_numpy(), bin_width(activity)
+    covered = np.clip(spans, time[0] - 1.001 * width, time[-1] + 1.001 * width)
+    return np.ptp(covered, axis=1) / np.ptp(spans, axis=1)
+
+
 def observed(activity: xr.DataArray, spans: np.ndarray) -> np.ndarray:
     """Whether most trials observed half of each span or more."""
     seen, inside = ~np.isnan(activity.to_numpy()), _bins(activity, spans)
     enough = 2 * (seen[seen.any(axis=2)] @ inside) >= np.maximum(inside.sum(axis=0), 1)
-    return enough.sum(axis=0) >= max(_MOSTLY * len(enough), 1)
+    mostly = enough.sum(axis=0) >= max(_MOSTLY * len(enough), 1)
+    return mostly & (recorded_share(activity, spans) >= 0.5)
 
 
 def span_rates(activity: xr.DataArray, spans: np.ndarray) -> np.ndarray:
     """Mean rates (unit, trial, span) over the observed bins; NaN if under half were observed."""
     time, width = activity.time.to_numpy(), bin_width(activity)
-    if spans.min() < time[0] - 1.001 * width or spans.max() > time[-1] + 1.001 * width:
+    if recorded_share(activity, spans).min() < 0.5:
         problem = f"runs from {time[0]:g} to {time[-1]:g} s, but this analysis needs"
-        mend = "Give the whole of each epoch, or change them with with_epochs."
+        mend = "Give half of each epoch or more."
         raise InputError(f"{problem} {spans.min():g} to {spans.max():g} s. {mend}", ("time",))
     rates, inside = activity.to_numpy(), _bins(activity, spans)
     if not inside.any(axis=0).all():

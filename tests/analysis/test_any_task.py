@@ -181,7 +181,7 @@ def test_a_few_unobserved_bins_are_not_silence(turned):
         (lambda a: analysis.rotation(a, label="direction"), "between: must name the label"),
         (lambda a: analysis.rotation(a, label="rule", between="direction"), "must take two values"),
         (lambda a: analysis.rdm(a, label="rule", epochs=["dely"]), "Did you mean 'delay'"),
-        (lambda a: analysis.rdm(a.sel(time=slice(1.2)), label="rule"), "needs -0.5 to 1.5 s"),
+        (lambda a: analysis.rdm(a[..., :12], label="rule", epochs="delay"), "needs 0.5 to 1.5 s"),
         (lambda a: analysis.analyze(a, label="rule", centring="each"), "applies to a rotation"),
         (
             lambda a: analysis.compare_areas(a, a[:, a.direction > 0], label="direction"),
@@ -198,6 +198,31 @@ def test_a_few_unobserved_bins_are_not_silence(turned):
 def test_what_cannot_work_is_refused(turned, call, message):
     with pytest.raises(InputError, match=message):
         call(turned)
+
+
+@pytest.mark.parametrize("label", ["rule", "correct"])
+def test_the_least_design_gets_a_whole_analysis(turned, label):
+    labels = {label: (turned.rule == "pro").values}
+    activity = analysis.make_activity(turned[:3], TIME, labels, spikes=True).sel(time=slice(0, 2))
+    found = analysis.analyze(activity, 1, label=label, workers=1)
+    assert (found.n_trials, found.chance, found.epoch) == (360, 0.5, "trial")
+    assert "cuts an epoch short" in found.notes
+
+
+def test_labels_of_any_name_and_type_are_stored(tmp_path):
+    labels = pd.DataFrame(
+        {
+            "cue side": pd.Categorical(["left", None, "right"]),
+            "größe": pd.array([1, 2, None], dtype="Int64"),
+            "session": [True, False, True],
+        }
+    )
+    activity = analysis.make_activity(np.ones((2, 3, 20)), TIME, labels, epochs=EPOCHS)
+    analysis.save_activity(activity, tmp_path / "a.nc")
+    opened = analysis.open_activity(tmp_path / "a.nc")
+    xr.testing.assert_identical(opened, activity)
+    assert opened["cue side"].values.tolist() == ["left", "", "right"]
+    assert analysis.epochs_of(opened) == EPOCHS
 
 
 def test_the_command_sums_up_any_task_and_keeps_its_names_as_text(dendmem, tmp_path):

@@ -105,9 +105,11 @@ def test_noise_does_not_widen_the_angle(angle):
     assert plain[2] > ours[2] + 3
 
 
-def test_noise_alone_has_no_angle():
-    found = [rotation(planted_activity("Ordinal", 50, 4, depth=0, seed=k), 0) for k in range(5)]
-    assert np.isnan([each.rotation_angle for each in found]).all()
+def test_noise_alone_has_no_angle_and_no_dimension():
+    for seed in range(5):
+        noise = planted_activity("Ordinal", 50, 4, depth=0, seed=seed)
+        assert rotation(noise, 0).rotation_angle.isnull().all()
+        assert participation_ratio(noise).isnull().all()
 
 
 @pytest.mark.parametrize("trials", [4, 8, 16])
