@@ -17,18 +17,13 @@ import numpy as np
 import xarray as xr
 from mne.decoding import GeneralizingEstimator
 from sklearn.base import clone
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Lasso
 from sklearn.metrics import mutual_info_score, silhouette_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks._timing import Row, cores, timed
 from brian_dendmem.analysis import information, planted_activity, save_activity
 from brian_dendmem.analysis.alignment import regressors
-from brian_dendmem.analysis.classifiers import SHRINKAGE
 from brian_dendmem.analysis.decoding import Split
 from brian_dendmem.analysis.regression import lasso
 from brian_dendmem.analysis.resampling import Pool
@@ -36,16 +31,9 @@ from brian_dendmem.analysis.subspaces import silhouette
 from brian_dendmem.analysis.windows import sliding_windows, span_rates
 from brian_dendmem.studies.remember.decoding import Questions
 from brian_dendmem.tasks import PAIRS
+from tests.analysis.plain_decoders import classifier
 
 UNITS, TRIALS, FEW_UNITS = 189, 6, 20
-
-
-def classifier(recipe: str, classes: int) -> Any:
-    """scikit-learn's version of a recipe's classifier."""
-    if recipe == "paper":
-        return SVC(kernel="linear")
-    priors = np.full(classes, 1 / classes)
-    return make_pipeline(StandardScaler(), LinearDiscriminantAnalysis("lsqr", SHRINKAGE, priors))
 
 
 def fit_and_score(peer: Any, train: np.ndarray, test: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -76,7 +64,7 @@ def decoding(activity: xr.DataArray, recipe: str, kind: str) -> Iterator[Row]:
             ("scikit-learn loop", fit_and_score, 15),
             ("MNE GeneralizingEstimator", generalizing, 2),
         ):
-            theirs = partial(peer, classifier(recipe, count), train, test, question[8:].repeat(10))
+            theirs = partial(peer, classifier(recipe), train, test, question[8:].repeat(10))
             found: list[np.ndarray] = []
             seconds = timed(lambda theirs=theirs, found=found: found.append(theirs()), 2)
             assert abs(ours() - found[0]).mean() < 0.002  # a near tie may fall either way

@@ -1,8 +1,8 @@
 """Linear classifiers, one for each time window, each tested at all times at once.
 
-`discriminants` predicts as scikit-learn's ``StandardScaler`` and ``LinearDiscriminantAnalysis(
-solver="lsqr", shrinkage=0.5)`` with equal priors. `support_vectors`, the representation paper's
-choice, predicts as ``SVC(kernel="linear", C=1)`` on unscaled rates.
+`discriminants` predicts as scikit-learn's ``StandardScaler`` and ``LinearDiscriminantAnalysis``,
+with equal priors and the shrinkage that ``oas`` finds for the pooled residuals. `support_vectors`,
+the representation paper's choice, predicts as ``SVC(kernel="linear", C=1)`` on unscaled rates.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ import numpy as np
 
 from brian_dendmem.extras import need
 
-SHRINKAGE = 0.5
 _PATIENCE = 25  # libsvm's steps for each trial
 
 
@@ -76,9 +75,8 @@ def discriminants(rates: np.ndarray, classes: np.ndarray) -> Decoders:
     trials, units = rest.shape[1:]
     turned = rest.swapaxes(1, 2)
     products = rest @ turned if trials < units else turned @ rest
-    diagonal = np.einsum("tii->ti", products)
-    ridge = SHRINKAGE / (1 - SHRINKAGE) * diagonal.sum(axis=1, keepdims=True) / units + 1e-6
-    diagonal += ridge
+    ridge = _ridge(products, trials, units)
+    np.einsum("tii->ti", products)[:] += ridge
     apart = (means[:, 1:] - means[:, :1]).swapaxes(1, 2)
     if trials < units:  # Woodbury's identity leaves the smaller system
         weights = (apart - turned @ np.linalg.solve(products, rest @ apart)) / ridge[..., None]
@@ -87,6 +85,19 @@ def discriminants(rates: np.ndarray, classes: np.ndarray) -> Decoders:
     weights = weights.swapaxes(1, 2)
     middles = (means[:, 1:] + means[:, :1]) / 2 + centre[:, None] * scale
     return Decoders(weights * scale, -(weights * middles).sum(axis=2))
+
+
+def _ridge(products: np.ndarray, trials: int, units: int) -> np.ndarray:
+    """What to add to the covariance's diagonal (time, 1), by the oracle approximating shrinkage.
+
+    It is large for independent noise, and small where a few directions hold most of the variance,
+    so that they cannot mask a faint code.
+    """
+    level = np.einsum("tii->t", products) / units
+    squares = np.einsum("tij,tij->t", products, products) / units**2
+    uneven = np.maximum((trials + 1) * (squares - level**2 / units), 1e-30)
+    shrinkage = np.minimum((squares + level**2) / uneven, 0.9999)
+    return (shrinkage / (1 - shrinkage) * level + 1e-6)[:, None]
 
 
 def support_vectors(rates: np.ndarray, classes: np.ndarray) -> Decoders:

@@ -124,7 +124,7 @@ def test_two_blocks_that_drift_cannot_be_told_apart_and_the_notes_say_so():
 @pytest.mark.parametrize("schedule", SCHEDULES[:2])
 def test_planted_effects_are_found_through_the_drift(schedule):
     turned = recording(0, schedule, 0.8, turn=1, sessions=8)
-    assert (analysis.rotation(turned, 19).rotation_p <= 0.05).all()
+    assert (analysis.rotation(turned, 59).rotation_p <= 0.05).all()
     how = {"label": "first", **WINDOWS}
     null = analysis.shuffled_null(turned, 19, 2, **how).temporal_null
     p = peak_p(analysis.decode(turned, 2, **how).temporal, null)

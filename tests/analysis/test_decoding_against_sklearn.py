@@ -7,16 +7,15 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from plain_decoders import classifier
 from scipy.spatial.distance import cosine
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from brian_dendmem.analysis import (
     TEMPLATES,
     classify,
     decode,
+    make_activity,
     planted_activity,
     shuffled_null,
     template_similarity,
@@ -31,11 +30,7 @@ COARSE = {"window": 0.5, "step": 0.5, "workers": 1}
 
 
 def fitted(recipe, rates, labels):
-    if recipe == "paper":
-        return SVC(kernel="linear").fit(rates, labels)
-    priors = np.full(len(set(labels)), 1 / len(set(labels)))
-    peer = LinearDiscriminantAnalysis("lsqr", 0.5, priors)
-    return make_pipeline(StandardScaler(), peer).fit(rates, labels)
+    return classifier(recipe).fit(rates, labels)
 
 
 @settings(max_examples=30)
@@ -101,6 +96,16 @@ def test_every_map_equals_a_plain_loop(recipe):
                 np.testing.assert_allclose(one.cross_context.sel(test_stimulus=tested), expected)
     every = slice(None), "context"
     np.testing.assert_allclose(found.context_decoding, np.diag(plain(*every, *every)))
+
+
+def test_a_strong_code_for_one_stimulus_does_not_mask_a_faint_one_for_the_other():
+    rng, (context, *locations) = np.random.default_rng(0), balanced_trials(6)
+    first, second = (
+        rng.normal(size=(50, 2)) @ [np.cos(x), np.sin(x)] for x in np.radians(locations)
+    )
+    rates = (first + 0.02 * second)[..., None] + rng.normal(0, 0.003, (50, 96, 10))
+    activity = make_activity(rates, Timing().times(0.5, "delay2"), context, *locations)
+    assert decode(activity, 2, **COARSE).temporal.mean("time").min() > 0.95
 
 
 def test_workers_do_not_change_the_result(ragged):
