@@ -8,21 +8,19 @@ import xarray as xr
 ALPHA = 0.05
 
 
-def permutation_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
-    """One-sided: (1 + how many along null's first axis are as large) / (1 + how many there are).
-
-    A shuffle that gives NaN counts as large.
-    """
-    as_large = ~(null < observed - 1e-9 * np.abs(observed))
-    return np.where(np.isnan(observed), np.nan, (1 + as_large.sum(axis=0)) / (1 + len(null)))
-
-
 def p_variable(dims: Any, observed: Any, null: np.ndarray, sides: int = 1) -> xr.Variable:
-    """`permutation_p`, or twice its smaller tail, with the attribute `floor`."""
-    p = permutation_p(observed, null)
-    if sides == 2:
-        p = np.minimum(2 * np.minimum(p, permutation_p(-observed, -null)), 1)
-    return xr.Variable(dims, p, {"floor": min(sides / (1 + len(null)), 1)})
+    """(1 + how many along null's first axis are as large) / (1 + how many there are).
+
+    With two sides it is twice the smaller tail. Shuffles that give NaN do not count. The attribute
+    `floor` is the least p that the entry with the fewest shuffles could have.
+    """
+    slack, measured = 1e-9 * np.abs(observed), ~np.isnan(observed)
+    tails = [(null >= observed - slack).sum(axis=0), (null <= observed + slack).sum(axis=0)]
+    counts = 1 + (~np.isnan(null)).sum(axis=0)
+    floors = np.minimum(sides / counts, 1)
+    p = np.minimum(sides * (1 + np.min(tails[:sides], axis=0)) / counts, 1)
+    floor = float(np.max(floors, where=measured, initial=floors.min()))
+    return xr.Variable(dims, np.where(measured, p, np.nan), {"floor": floor})
 
 
 def peak_p(accuracy: xr.DataArray, null: xr.DataArray) -> xr.Variable:

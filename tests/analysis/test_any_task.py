@@ -143,6 +143,12 @@ def test_a_floored_p_is_printed_as_a_bound(extreme, shuffles, sides, text):
     assert analysis.p_text(xr.DataArray(p_variable((), 1.0, null, sides))) == text
 
 
+def test_shuffles_that_give_nothing_do_not_count():
+    null = np.array([[np.nan, 0], [np.nan, 0], [0, 0], [0, 2]])
+    p = xr.DataArray(p_variable("epoch", np.ones(2), null))
+    assert list(map(analysis.p_text, p)) == ["p ≤ 0.34", "p = 0.4"]
+
+
 def test_what_is_left_out_is_counted(turned):
     direction, rates = turned.direction.values.copy(), turned.values.copy()
     direction[:3], direction[3] = np.nan, 17

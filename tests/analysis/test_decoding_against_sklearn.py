@@ -99,11 +99,11 @@ def test_every_map_equals_a_plain_loop(recipe):
 
 
 def test_a_strong_code_for_one_stimulus_does_not_mask_a_faint_one_for_the_other():
-    rng, (context, *locations) = np.random.default_rng(0), balanced_trials(6)
+    rng, (context, *locations) = np.random.default_rng(0), balanced_trials(12)
     first, second = (
         rng.normal(size=(50, 2)) @ [np.cos(x), np.sin(x)] for x in np.radians(locations)
     )
-    rates = (first + 0.02 * second)[..., None] + rng.normal(0, 0.003, (50, 96, 10))
+    rates = (first + 0.02 * second)[..., None] + rng.normal(0, 0.003, (50, 192, 10))
     activity = make_activity(rates, Timing().times(0.5, "delay2"), context, *locations)
     assert decode(activity, 2, **COARSE).temporal.mean("time").min() > 0.95
 
