@@ -18,6 +18,7 @@ from brian_dendmem.errors import InputError, shorten
 
 DEGREES = {"units": "degree"}
 _KEPT = 0.8  # the share of trials in a resample
+_CUTS = (0, 1 / 3, 2 / 3)  # where halves begin; a single cut leaves much to luck
 _BY_RESAMPLE = ("resample", "epoch")
 
 
@@ -67,8 +68,11 @@ class Angles:
         return cls([_effects(conditions, label) for label in labels], None)
 
     def folds(self, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
-        """Two folds to cross-validate, or one. Single trials are taken as free of noise."""
-        return pool.folds(1 if self.centring or pool.counts.min() < 2 else 2)
+        """The paper's one fold, or several pairs of halves. Single trials are taken as exact."""
+        if self.centring or pool.counts.min() < 2:
+            return pool.folds(1)
+        means, counts = zip(*(pool.folds(2, start) for start in _CUTS), strict=True)
+        return np.concatenate(means), np.concatenate(counts)
 
     def clouds(self, means: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
         """For each epoch, the points (fold, side, value, unit) of its label."""
@@ -84,7 +88,7 @@ class Angles:
         if self.centring:
             found = [subspaces.compare_clouds(a, b, self.centring)["angle"] for ((a, b),) in clouds]
             return np.array(found)
-        return np.array([subspaces.crossvalidated_angle(each[[0, -1]])[0] for each in clouds])
+        return np.array([subspaces.crossvalidated_angle(each)[0] for each in clouds])
 
 
 def rotation(
@@ -133,9 +137,7 @@ def rotation(
         for n in (3, 2 * len(pool.conditions))
     )
     ranks = [
-        min(2, each.shape[2] - 1)
-        if angles.centring
-        else subspaces.crossvalidated_angle(each[[0, -1]])[1]
+        min(2, each.shape[2] - 1) if angles.centring else subspaces.crossvalidated_angle(each)[1]
         for each in angles.clouds(means, counts)
     ]
     variables: dict[str, Any] = {
@@ -146,18 +148,18 @@ def rotation(
         "variance_explained": ("epoch", cut["explained"].to_numpy(float)),
     }
     # A mean of n Poisson counts is one Poisson count over n times as long.
-    seconds = np.diff(epoch_spans(activity, design.focus))[..., None] * counts[:, None]
+    seconds = np.diff(epoch_spans(activity, design.focus))[..., None] * counts[:2, None]
     sides, side = np.split(pool.means(), 2, axis=1), str(design.between)
     shuffled = (pool if angles.centring else pool.levelled(side, by_span=True)).shuffler([side])
 
     def poisson_copies() -> tuple[np.ndarray, np.ndarray]:
-        return rng.poisson(np.tile(sides[rng.integers(2)], (2, 1)) * seconds) / seconds, counts
+        return rng.poisson(np.tile(sides[rng.integers(2)], (2, 1)) * seconds) / seconds, counts[:2]
 
     def control(draw: Callable[[], tuple[np.ndarray, np.ndarray]]) -> tuple[Any, ...]:
         return _BY_RESAMPLE, stacked(lambda: angles(*draw()), resamples, found.shape), DEGREES
 
     if resamples:
-        fewer = control(lambda: angles.folds(pool.split(rng, _KEPT, len(means))[0]))
+        fewer = control(lambda: angles.folds(pool.split(rng, _KEPT, len(means[:2]))[0]))
         null = control(lambda: angles.folds(shuffled(rng)))
         variables |= {"rotation_resampled": fewer, "rotation_shuffled": null}
         variables["rotation_p"] = p_variable("epoch", found, null[1])

@@ -243,11 +243,12 @@ class Pool:
         shape = (len(sizes), rows.max() + 1)
         return sparse.csr_array((1 / np.repeat(sizes, sizes), rows, pointers), shape)
 
-    def folds(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def folds(self, count: int, start: float = 0) -> tuple[np.ndarray, np.ndarray]:
         """The mean rates (fold, span, cell, unit) of `count` parts of each cell.
 
         Also each part's number of trials (fold, cell, unit). An empty part's mean is 0. The parts
-        take trials in turn or, so that they share no drift, are successive stretches.
+        take trials in turn or, so that they share no drift, are successive stretches. Another `start`,
+        from 0 to 1, moves the cuts between them round by that share of each cell.
         """
         sizes, rows = (self.counts[..., None] + np.arange(count)[::-1]) // count, self.rows
         if count > 1 and not self.drifts:
@@ -255,6 +256,11 @@ class Pool:
             part = self._numbered(np.arange(sizes.shape[1])) * count + fold
             rows = np.empty_like(rows)
             rows[(sizes.cumsum() - sizes.ravel())[part] + turn] = self.rows
+        if start:
+            first, size = self.spread(self.starts), self.spread(self.counts)
+            rows = rows[
+                first + (np.arange(len(rows)) - first + (start * size + 0.5).astype(int)) % size
+            ]
         averaging = self._averaging(sizes.ravel(), rows)
         means = averaging @ self.values.reshape(len(self.values), -1)[: averaging.shape[1]]
         means = means.reshape(*sizes.shape, *self.values.shape[1:]).transpose(2, 4, 1, 0, 3)

@@ -146,7 +146,8 @@ def crossvalidated_angle(clouds: np.ndarray, rank: int = 2) -> tuple[float, int]
     Parameters
     ----------
     clouds : array (copy, cloud, point, unit)
-        Two independent copies of each. All lengths come from products of one copy with the other.
+        One exact copy, or pairs of independent ones. All lengths come from the product of one copy
+        with the other, averaged over the pairs.
     rank : int
         The most axes of a cloud to use. An axis counts only if the copies agree on it.
 
@@ -154,17 +155,21 @@ def crossvalidated_angle(clouds: np.ndarray, rank: int = 2) -> tuple[float, int]
     -------
     The angle in degrees, which is NaN if a cloud has no such axis, and the number of axes compared.
     """
-    axes, least = [], _TINY**2 * (clouds**2).sum()
-    for one, other in clouds.swapaxes(0, 1):
-        variances, vectors = np.linalg.eigh(_product(one, other))
+    ones, others = (clouds, clouds) if len(clouds) == 1 else (clouds[::2], clouds[1::2])
+    size, units = clouds.shape[2:]
+    products = _product(*(each.reshape(-1, 2 * size, units) for each in (ones, others))).mean(
+        axis=0
+    )
+    axes, least = [], _TINY**2 * np.abs(products).sum()
+    for side, own in enumerate((products[:size, :size], products[size:, size:])):
+        variances, vectors = np.linalg.eigh(own)
         variances, vectors = variances[: -rank - 1 : -1], vectors[:, : -rank - 1 : -1].T
-        error = _noise_of_product(vectors @ (one - other), axis=1)
+        error = _noise_of_product(vectors @ (ones - others)[:, side], axis=-1).mean(axis=0)
         # The largest eigenvalue of pure noise grows with the root of the number of points.
-        real = variances > (_RELIABLE + np.sqrt(2 * len(one) - 4)) * error + least
+        real = variances > (_RELIABLE + np.sqrt(2 * size - 4)) * error + least
         axes.append(vectors[real] / np.sqrt(variances[real, None]))
     if not (compared := min(map(len, axes))):
         return np.nan, 0
-    (a, b), (other_a, other_b) = clouds
-    overlap = axes[0] @ (a @ other_b.T + other_a @ b.T) @ axes[1].T / 2
+    overlap = axes[0] @ products[:size, size:] @ axes[1].T
     cosine = np.linalg.svd(overlap, compute_uv=False)[-1]
     return float(np.degrees(np.arccos(min(cosine, 1)))), compared
