@@ -152,7 +152,7 @@ def whole(activity: xr.DataArray) -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    """Every comparison. With few units, no plane parts the locations in most windows."""
+    """Every comparison. With few units, many windows have no plane that parts the locations."""
     activity = planted_activity("Overwrite", UNITS, TRIALS, rate=17, depth=1.5)
     activity = activity.assign_attrs(simultaneous=0)
     pool = Questions.of(activity, 0.4, 0.1, False, "paper").pool

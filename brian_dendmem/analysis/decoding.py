@@ -116,7 +116,8 @@ def under_shuffles(
 ) -> np.ndarray:
     """A score (shuffle, ...) with these labels shuffled, each time averaged over `splits`."""
     at_least(1, shuffles=shuffles, splits=splits)
-    shuffled = pool.shuffler(labels)
+    # Drift alone could then give all of the accuracy. Blocks of unequal sizes would not swap whole.
+    shuffled = (lambda _: pool) if pool.confounded(labels) else pool.shuffler(labels)
 
     def task(rng: np.random.Generator) -> np.ndarray:
         dealt = shuffled(rng)

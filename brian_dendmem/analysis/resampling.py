@@ -148,11 +148,18 @@ class Pool:
         runs = (starts.cumsum() - 1)[self.events]
         return runs, (place * parts // count)[runs]
 
+    def confounded(self, labels: Sequence[str]) -> bool:
+        """Whether rates drift, and each combination of these labels ran as one block."""
+        if not self.drifts:
+            return False
+        runs = np.unique(self._runs(labels)[0]).size / np.unique(self.sessions).size
+        return bool(runs < self.codes(labels).max() + 1.5)
+
     def shuffling_notes(self, label: str) -> list[str]:
         """Says so if drift leaves a test of this label next to no power."""
-        runs = np.unique(self._runs([label])[0]).size / np.unique(self.sessions).size
-        said = f"Rates drift, and each value of {label} ran as one block. Tests of it are weak."
-        return [said] if self.drifts and runs < self.conditions[label].nunique() + 0.5 else []
+        said = f"Rates drift, and each value of {label} ran as one block, so tests of it are weak."
+        mend = "If the trials are not in order of time, give their trial_order."
+        return [f"{said} {mend}"] if self.confounded([label]) else []
 
     def shuffler(self, labels: Sequence[str]) -> Callable[[np.random.Generator], "Pool"]:
         """A function that deals the trials anew among cells that differ only in these labels."""
@@ -247,8 +254,8 @@ class Pool:
         """The mean rates (fold, span, cell, unit) of `count` parts of each cell.
 
         Also each part's number of trials (fold, cell, unit). An empty part's mean is 0. The parts
-        take trials in turn or, so that they share no drift, are successive stretches. Another `start`,
-        from 0 to 1, moves the cuts between them round by that share of each cell.
+        take trials in turn or, so that they share no drift, are successive stretches. Another
+        `start`, from 0 to 1, moves the cuts between them round by that share of each cell.
         """
         sizes, rows = (self.counts[..., None] + np.arange(count)[::-1]) // count, self.rows
         if count > 1 and not self.drifts:

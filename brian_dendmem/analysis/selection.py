@@ -127,7 +127,7 @@ def select(
     named = "; ".join(", ".join(map(str, row)) for row in conditions[~kept].to_numpy(object))
     reasons = {
         f"that lack a value of {' or '.join(columns)}": cells < 0,
-        f"of conditions ({', '.join(columns)}) too rare to compare: {shorten(named)}": rare,
+        f"of conditions ({', '.join(columns)}) too rare or unmatched: {shorten(named)}": rare,
         _ERRORS: ~counted,
         "that were not observed for long enough": ~whole[usable],
     }

@@ -155,7 +155,7 @@ def test_what_is_left_out_is_counted(turned):
     rates[:, 4:6, 8:], rates[0, 8:], rates[:, :, -2:] = np.nan, np.nan, np.nan
     labels = {"direction": direction, "correct": ~np.isin(np.arange(120), [6, 7])}
     activity = analysis.make_activity(rates, TIME, labels, epochs=EPOCHS | {"late": (2, 3)})
-    with pytest.warns(UserWarning, match="too rare to compare: 17"):
+    with pytest.warns(UserWarning, match="too rare or unmatched: 17"):
         found = analysis.decode(activity, 1, label="direction", window=0.2, step=0.2)
     assert (found.n_units, found.n_trials, found.time[-1]) == (59, 59 * 112, 1.3)
     for said in ("1 of 60 units", "epochs .*: late", "177 .*lack", "118 .*errors", "118 .*long"):

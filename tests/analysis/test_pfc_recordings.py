@@ -49,7 +49,16 @@ def test_the_first_location_decodes_at_chance_before_it_is_shown(recordings_fold
         assert before.mean() == pytest.approx(0.5, abs=0.03), area
 
 
+def with_shuffled_contexts(activity, rng):
+    """Each unit's trials, dealt anew among those with the same locations and outcome."""
+    rates, labels = activity.values.copy(), activity.trial.to_dataframe()
+    for slots in labels.groupby(["first", "second", "correct"]).indices.values():
+        for own in rates:
+            seen = slots[~np.isnan(own[slots, 0])]
+            own[seen] = own[rng.permutation(seen)]
+    return activity.copy(data=rates)
+
+
 def test_shuffled_contexts_get_no_strategy(pfc):
     for rng in map(np.random.default_rng, range(3)):
-        shuffled = pfc.assign_coords(context=("trial", rng.permutation(pfc.context)))
-        assert classify(shuffled, 10, 19).verdict not in TEMPLATES
+        assert classify(with_shuffled_contexts(pfc, rng), 10, 19).verdict not in TEMPLATES

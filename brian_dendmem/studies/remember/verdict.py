@@ -113,7 +113,7 @@ def classify(
     def leads(values: np.ndarray) -> np.ndarray:
         return values[..., best, None] - values[..., others]
 
-    margin, nearest = leads(found.fit).min(), names[others[leads(found.fit).argmin()]]
+    margin, nearest = leads(found.fit)[: count - 1].min(), others[leads(found.fit).argmin()]
     verdict_p = margin_p = xr.Variable((), np.nan)
     if shuffles:
         empty = shuffled(STIMULI, nulls[0])
@@ -129,13 +129,13 @@ def classify(
         verdict_p=verdict_p,
         margin_p=margin_p,
     )
-    verdict, reason = names[best], f"{names[best]} leads {nearest} by {margin:.2f}"
+    verdict, reason = names[best], f"{names[best]} leads the next by {margin:.2f}"
     if verdict_p > ALPHA:
         verdict, reason = "none", f"shuffled data fit as well, {p_text(result.verdict_p)}"
     elif shuffles and (fit := found.fit[best]) < LEAST_FIT:
         verdict, reason = "none", f"the best fit, {fit:.2f}, is under {LEAST_FIT}"
-    elif margin < 0:
-        verdict, reason = "none", f"a code for {nearest} fits better than any strategy"
+    elif found.fit[nearest] > found.fit[best]:
+        verdict, reason = "none", f"a code for {names[nearest]} fits better than any strategy"
     elif shuffles and margin < LEAST_MARGIN:
         verdict, reason = "ambiguous", f"{reason}, which is under {LEAST_MARGIN}"
     else:
