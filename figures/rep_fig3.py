@@ -33,6 +33,7 @@ def draw(sources: Sources) -> Figure:
         own = {name: axes[f"{area} {name}"] for row in _PANELS for name in row}
         colours = [*population.TEMPLATE_COLOURS.values(), "black"]
         population.plot_rotation({**planted, area: result.rotation_angle}, own["planted"], colours)
+        legend(own["planted"], loc="center left", bbox_to_anchor=(0, 0.72), frameon=True)
         title(own["planted"], f"A  Planted strategies and {area}")
         title(population.plot_rotation(result, own["rotation"]), f"B  {area} and its controls")
         for context in CONTEXTS:

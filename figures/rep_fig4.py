@@ -67,7 +67,7 @@ def draw(sources: Sources) -> Figure:
             surveys.rdm_similarity(codes, own), axes[-1], color=colour, label=area
         )
         ax.set_ylabel("Pearson's r")
-        title(ax, "G  RDM similarity to the recordings")
+        title(ax, "G  Likeness to the RDMs of E")
         legend(ax)
     return figure
 
