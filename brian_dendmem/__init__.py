@@ -11,7 +11,7 @@ _HOMES = {
     "Draw": "protocols.description",
     "Epoch": "protocols.description",
     "EpochMeans": "protocols.description",
-    "Protocol": "running.protocol",
+    "Protocol": "protocols.protocol",
     "Range": "protocols.ranges",
     "Record": "protocols.description",
     "Repeat": "protocols.description",
@@ -34,6 +34,7 @@ _HOMES = {
     "PreallocateCircuit": "models.circuits",
     "Task": "protocols.task",
     "read_bump": "codegen.bump",
+    "register_model": "protocols.presets",
     "weights": "parameters.weights",
 }
 __all__ = sorted(_HOMES)

@@ -1,7 +1,8 @@
 """Opens stored results, and guards the paths of new ones. It needs no Brian2."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,23 @@ def check_output(path: Path, overwrite: bool) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot be written in {folder}. Choose another folder.", place=str(path))
+
+
+@contextmanager
+def whole_file(path: Path, overwrite: bool, folder: Path | None = None) -> Iterator[Path]:
+    """A temporary name, in `folder` or beside `path`, which becomes `path` if the block succeeds.
+
+    Without `overwrite`, a file that has appeared at `path` in the meantime is kept.
+    """
+    folder = folder or path.parent
+    temporary = folder / f".{path.stem}.{os.getpid()}{path.suffix}.tmp"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        check_output(path, overwrite)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":

@@ -1,6 +1,5 @@
 """Options and steps that several commands share."""
 
-import runpy
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from brian_dendmem.result_files import as_path
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from brian_dendmem.running.protocol import Protocol
+    from brian_dendmem.protocols.protocol import Protocol
 
 
 class _Path(click.Path):
@@ -67,16 +66,17 @@ plugins: Option = click.option(
     "plugins",
     multiple=True,
     type=_Path(exists=True, dir_okay=False),
-    help="A Python file to run first, which defines model classes of your own.",
+    help="A Python file to run first, which defines models of your own: classes or functions.",
 )
 
 
 def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) -> "Protocol":
     """The protocol in a YAML file, in a result, or of a built-in name."""
-    from brian_dendmem.running.protocol import Protocol
+    from brian_dendmem.protocols.presets import load_plugin
+    from brian_dendmem.protocols.protocol import Protocol
 
     for plugin in plugins:
-        runpy.run_path(str(plugin), run_name="dendmem_plugin")
+        load_plugin(Path(plugin))
     if source.lower().endswith(".nc"):
         return Protocol.from_result(source, changes)
     return Protocol.from_yaml(source, changes)

@@ -18,9 +18,9 @@ def command() -> None:
     The exit status is 1 if none works.
     """
     from brian_dendmem.cores import allowed_cpus
-    from brian_dendmem.running.cache import cache_folder
-    from brian_dendmem.running.job import BACKENDS
-    from brian_dendmem.running.probe import probe
+    from brian_dendmem.engine.cache import cache_folder
+    from brian_dendmem.protocols.job import BACKENDS
+    from brian_dendmem.protocols.probe import probe
 
     working = 0
     for backend in BACKENDS:

@@ -1,7 +1,6 @@
 """``dendmem run``."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -57,8 +56,8 @@ def command(
         raise InputError("is not a name for a result. End it in .nc.", place=str(output))
     if plot:
         check_output(output.with_suffix(".png"), overwrite)
-    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": not quiet}
-    loaded.write(output, backend=backend, overwrite=overwrite, **how)
+    with loaded.simulator(backend=backend, workers=workers, scheduler=scheduler) as simulator:
+        simulator.write(output, overwrite, progress=not quiet)
     click.echo(f"Wrote {output}")
     if plot:
         from brian_dendmem.plotting import plot_result

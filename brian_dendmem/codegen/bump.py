@@ -79,11 +79,12 @@ def read_bump(
     n = np.shape(rates)[-1]
     first, m = neurons or (0, n)
     inside, direction, stretched = _window(n, first, m)
-    r, up = np.maximum(rates, 0.0)[..., inside], np.asarray(n_up, dtype=float)[..., inside]
-    r, up = np.broadcast_arrays(r, up) if r.shape != up.shape else (r, up)
+    raw, up = (np.asarray(each, dtype=float)[..., inside] for each in (rates, n_up))
+    raw, up = np.broadcast_arrays(raw, up) if raw.shape != up.shape else (raw, up)
+    r = np.maximum(raw, 0)  # a negative rate has no direction
 
     k = min(top_count(n), m)
-    amplitude = _highest(r, k)
+    amplitude = _highest(raw, k)
     length, total = np.abs((r * stretched).sum(axis=-1)), r.sum(axis=-1)
     strength = length / np.where(total > 0, total, 1)
     # One neuron can raise several dendrites, so they must also lie mostly on one side.
@@ -108,14 +109,15 @@ def read_bump(
             (own, height)
             for own in _stretches(raised[row], least, m == n)
             # One neuron alone can raise a stretch of dendrites.
-            if (height := _highest(r[at][own], k)) > 0 and np.sum(r[at][own] > height / 2) >= least
+            if (height := _highest(raw[at][own], k)) > 0
+            and np.sum(r[at][own] > height / 2) >= least
         ]
         if len(memories) > 1:
             bumps[at], highest = len(memories), max(height for _, height in memories)
             own, height = next(each for each in memories if each[1] >= highest * (1 - TIE))
             place = _place(r[at][own], up[at][own], direction[own], height, floor, n)
             location[at], width[at] = place
-    return Bump(amplitude, location, strength, width, np.linalg.norm(r, axis=-1), bumps)
+    return Bump(amplitude, location, strength, width, np.linalg.norm(raw, axis=-1), bumps)
 
 
 @lru_cache(maxsize=64)

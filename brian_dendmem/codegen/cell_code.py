@@ -42,7 +42,7 @@ def assignments(values: Mapping[str, str]) -> str:
     return "".join(f"{name} = {value}\n" for name, value in values.items())
 
 
-class _Inliner(ast.NodeTransformer):
+class Inliner(ast.NodeTransformer):
     """Writes subexpressions out. Brian2's own substitution would also reorder their terms."""
 
     def __init__(self, equations: Equations) -> None:
@@ -88,7 +88,7 @@ def euler_with_exact_decay(equations: Equations) -> tuple[dict[str, str], dict[s
 
     Returns the factors that depend on parameters alone, and each variable's next value.
     """
-    inliner, factors, steps = _Inliner(equations), {}, {}
+    inliner, factors, steps = Inliner(equations), {}, {}
     for name in sorted(equations.diff_eq_names):
         slope = inliner.expression(name)
         steps[name] = f"{name} + dt * ({ast.unparse(slope)})"

@@ -17,7 +17,7 @@ from brian_dendmem.codegen.cell_code import (
     named_gates,
     split_alike,
 )
-from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, code_class
+from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, Tuning, code_class
 from brian_dendmem.errors import InputError
 
 # Follows the Euler step, and overrules it during a spike.
@@ -33,6 +33,7 @@ class CellStep(TrialUpdater):
 
     kernel = "cell_step"
     arrays = ("z", "sigma", "_noise_key", "_noise_salt", "t_in_timesteps")
+    needs = ("V_spike", "V_reset")
 
     def __init__(self, group: Any, replaced: Any) -> None:
         super().__init__(group, replaced)
@@ -43,15 +44,7 @@ class CellStep(TrialUpdater):
                 "accuracy, and use sigma or z for noise.",
                 ("method",),
             )
-        factors, steps = euler_with_exact_decay(equations)
-        self.factors = assignments(factors)
-        if group._blank and factors:
-            # In a protocol, parameters change only between epochs.
-            group.variables.add_arrays(list(factors), len(group), dtype=np.float64)
-            ahead = TrialCode(group, self.factors, "factors", when="before_groups")
-            ahead.derives_from_parameters = True
-            group.contained_objects.append(ahead)
-            self.factors = ""
+        self.factors, steps = euler_with_exact_decay(equations)
         stored = [
             name
             for name in equations.diff_eq_names | equations.parameter_names
@@ -62,23 +55,39 @@ class CellStep(TrialUpdater):
         self.whole = named_gates(steps)
         used = get_identifiers(" ".join(self.alike.values()))
         self.families = {each: members for each, members in families.items() if each in used}
-        if isinstance(get_device(), RuntimeDevice):
-            self.blocks = {each: self._side_by_side(each) for each in self.families}
+        self.lay_out()
 
-    def _side_by_side(self, each: str) -> np.ndarray:
-        """Move a family's variables into the rows of one array."""
-        block = np.zeros((len(self.families[each]), len(self.group)))
-        for name, row in zip(self.families[each], block, strict=True):
-            get_device().arrays[self.group.variables[name]] = row
-        return block
+    @staticmethod
+    def tuning(neurons: int) -> Tuning:
+        return Tuning(batch=256, tile=32, gpu_batch=2**16, lanes=16, seconds=1e-8)
 
-    def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
-        on_numpy = code_class(self.group) is NumpyCodeObject
+    def lay_out(self) -> None:
+        """In runtime mode, move each family's variables into the rows of one array."""
+        super().lay_out()
+        if isinstance(device := get_device(), RuntimeDevice):
+            self.blocks = {}
+            for each, members in self.families.items():
+                variables = [self.group.variables[name] for name in members]
+                self.blocks[each] = np.array([variable.get_value() for variable in variables])
+                device.arrays.update(zip(variables, self.blocks[each], strict=True))
+
+    def serve_tiles(self, written: set[str]) -> list[TrialCode]:
+        group, steady = self.group, {}
+        if code_class(group) is CppCode:
+            thresholder = group.thresholder["spike"]
+            thresholder.codeobj_class, thresholder.template = CppCode, "spikes"
+        for name, factor in list(self.factors.items()):
+            if not get_identifiers(factor) & written:
+                steady[name] = self.factors.pop(name)
+        group.variables.add_arrays(list(steady), len(group), dtype=np.float64)
+        return [TrialCode(group, assignments(steady), "factors", "before_groups")] * bool(steady)
+
+    def pieces(self, run_namespace: Mapping[str, Any]) -> dict[str, str]:
+        on_numpy = self.codeobj_class is NumpyCodeObject
         rules = named_gates({**self.alike, **self.rest}) if on_numpy else self.whole
-        return rules.gate_code() + self.factors + rules.update_code() + _HOLD
+        return {"main": rules.gate_code() + assignments(self.factors) + rules.update_code() + _HOLD}
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
-        self.user_code: Any = ""
         super().update_abstract_code(run_namespace)
         if self.codeobj_class is NumpyCodeObject:
             for each, block in self.blocks.items():
@@ -89,20 +98,20 @@ class CellStep(TrialUpdater):
 
     def _split_for_cpp(self) -> None:
         """Give ``cell_step.cpp`` its pieces of code."""
-        alike = named_gates(self.alike)
+        alike, factors = named_gates(self.alike), assignments(self.factors)
         parts = {"step": self.whole, "rest": named_gates(self.rest)}
-        pieces = {"dendrite": self.factors + alike.gate_code(_FAST_GATE) + alike.new_code()}
+        pieces = {"dendrite": factors + alike.gate_code(_FAST_GATE) + alike.new_code()}
         names = set(self.families)
         for part, rules in parts.items():
             arguments = {}
             for name, (c, x) in rules.gates.items():
                 arguments.update({f"{name}_c": c, f"{name}_x": x})
             pieces[f"{part}_gates"] = assignments(arguments)
-            pieces[part] = self.factors + rules.update_code() + _HOLD
+            pieces[part] = factors + rules.update_code() + _HOLD
             names.update(rules.gates, arguments)
         for name in names:
             self.variables.add_auxiliary_variable(name, dtype=np.float64)
-        self.abstract_code: Any = pieces
+        self.abstract_code = pieces
         self.user_code = dict.fromkeys(self.abstract_code, "")
         self.template_kwds.update(
             gates={part: list(rules.gates) for part, rules in parts.items()},
@@ -151,11 +160,6 @@ class SpikeReset(Resetter):
 
 def serve_spikes(group: Any) -> None:
     """Give the threshold and the reset the package's code objects, where those are faster."""
-    thresholder, resetter = group.thresholder["spike"], group.resetter["spike"]
     if isinstance(get_device(), RuntimeDevice):
-        thresholder.codeobj_class = resetter.codeobj_class = code_class(group)
-    elif group._blank:
-        # On a GPU they see every cell, but one that takes no steps cannot spike.
-        thresholder.follows_tiles = resetter.follows_tiles = True
-        if code_class(group) is CppCode:
-            thresholder.codeobj_class, thresholder.template = CppCode, "spikes"
+        for runner in (group.thresholder["spike"], group.resetter["spike"]):
+            runner.codeobj_class = code_class(group)

@@ -84,9 +84,13 @@ def stream_key(seed: int, label: str = "") -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
-def part_keys(keys: NDArray[np.int64], parts: int) -> NDArray[np.int64]:
-    """A key for each part of each trial. The first part keeps the trial's."""
-    return np.column_stack([keys, *(trial_keys(keys, part) for part in range(1, parts))]).ravel()
+def block_keys(keys: NDArray[np.int64], blocks: int) -> NDArray[np.int64]:
+    """A key for each block of each trial. The first block keeps the trial's."""
+    if blocks == 1:
+        return keys
+    found = trial_keys(keys[:, None], np.arange(blocks))
+    found[:, 0] = keys
+    return found.ravel()
 
 
 def trial_keys(parent: ArrayLike, trials: ArrayLike) -> NDArray[np.int64]:

@@ -1,14 +1,14 @@
 """Code objects that work through a group's trials, on every target."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from copy import copy
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from brian2 import CodeRunner, Function, Group, get_device
 from brian2.codegen.runtime.cython_rt import CythonCodeObject
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
-from brian2.codegen.translation import get_identifiers_recursively
-from brian2.core.functions import DEFAULT_FUNCTIONS
+from brian2.core.functions import DEFAULT_FUNCTIONS, FunctionImplementationContainer
 from brian2.core.variables import Variables
 from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
 from brian2.devices.device import RuntimeDevice
@@ -16,6 +16,7 @@ from brian2.groups.neurongroup import StateUpdater
 
 from brian_dendmem.codegen import TEMPLATE_CONSTANTS, noise
 from brian_dendmem.codegen.cython import CythonCode
+from brian_dendmem.codegen.usage import NOISE, assigned, is_used, names_used
 from brian_dendmem.errors import InputError
 
 
@@ -72,40 +73,50 @@ _FUNCTIONS = {
     "_where": header_function("where", lambda x, a, b: np.where(x > 0, a, b), ["any"] * 3),
     "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
 }
+_NUMPY_CLIP = copy(DEFAULT_FUNCTIONS["clip"])  # numpy.clip costs more than the rest of a rate
+_NUMPY_CLIP.implementations = FunctionImplementationContainer(_NUMPY_CLIP)
+_NUMPY_CLIP.implementations.add_implementation(
+    "numpy", lambda x, low, high: np.minimum(np.maximum(x, low), high)
+)
 
 
 class TrialCode(CodeRunner):
-    """Abstract code for a group made of trials, which reads per-trial values once per trial.
+    """Abstract code for a group made of equal blocks, such as rings, that do not touch each other.
 
-    The group has `trials`, `parts`, `trial_values`, ``_first_trial`` and ``_end_trial``. Where a
-    trial has several parts, such as rings, the templates treat each as a trial of its own.
+    It works on the blocks from the group's ``_first_block`` to its ``_end_block``. Of the
+    variables in the group's set `uniform`, it reads only the first value in each block.
     On the compiled targets, ``exp`` is the vectorising one of ``exp.h``.
     """
 
-    follows_tiles = True  # works on the current range of trials alone
-    derives_from_parameters = False  # if so, it need run only after they change
     kernel: ClassVar[str] = "trials"  # the template on compiled targets
     headers: ClassVar[tuple[str, ...]] = ()
     arrays: ClassVar[tuple[str, ...]] = ()  # what the template uses
-    by_trial: ClassVar[bool] = False  # whether the template has work of its own for each trial
-    reads: ClassVar[tuple[str, ...]] = ()  # per-trial values that the template uses
+    by_block: ClassVar[bool] = False  # whether the template has work of its own for each block
+    reads: ClassVar[tuple[str, ...]] = ()  # values, one for each block, that the template uses
 
+    abstract_code: Any
+    user_code: Any
     template_kwds: Any
 
-    def __init__(self, group: Any, code: str, name: str, when: str, order: int = 0) -> None:
-        # An empty user code spares scripts a warning for each name that they share with a model.
+    def __init__(
+        self, group: Any, code: str, name: str, when: str, order: int = 0, clock: Any = None
+    ) -> None:
         super().__init__(
             group,
             "stateupdate",
             code,
-            user_code="",
-            clock=group.clock,
+            clock=clock or group.clock,
             when=when,
             order=order,
             name=f"{group.name}_{name}",
             check_units=False,
         )
+        self.code = code
         self._storage: dict[str, np.ndarray] = {}
+
+    def pieces(self, run_namespace: Mapping[str, Any]) -> dict[str, str]:
+        """The abstract code: ``main``, and what else the template has a place for."""
+        return {"main": self.code}
 
     def numpy_step(self) -> None:
         """What the template does before the abstract code, for the numpy target."""
@@ -124,43 +135,47 @@ class TrialCode(CodeRunner):
         return found
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
-        self.codeobj_class = code_class(self.group)
+        group = self.group
+        self.codeobj_class = code_class(group)
         self.variables = Variables(self)
         for name, function in _FUNCTIONS.items():
             self.variables._add_variable(name, function)
+        pieces = self.pieces(run_namespace)
+        # An empty user code spares scripts a warning for each name that they share with a model.
         if self.codeobj_class is NumpyCodeObject:
+            self.variables._add_variable("clip", _NUMPY_CLIP)
             self.template, self.needed_variables, self.template_kwds = "stateupdate", [], None
+            self.abstract_code, self.user_code = pieces["main"], ""
             return
 
-        group = self.group
-        trial_values, read = {}, {}
-        generator = self.codeobj_class.generator_class
-        used = get_identifiers_recursively([self.abstract_code], group.variables) | set(self.reads)
-        for name, index in group.trial_values.items():
-            if name not in used:
-                continue
+        self.abstract_code, self.user_code = pieces, dict.fromkeys(pieces, "")
+        code = "\n".join(pieces.values())
+        used = names_used(code, group.variables) | set(self.reads)
+        uniform = {name: group.variables[name] for name in sorted(group.uniform & used)}
+        uniform = {name: each for name, each in uniform.items() if name not in assigned(code)}
+        for name, variable in uniform.items():
             # Brian2 then treats the name as a scalar, and moves its arithmetic out of the loop.
-            variable = group.variables[name]
             self.variables.add_auxiliary_variable(name, variable.dim, variable.dtype, scalar=True)
             self.variables.add_reference(f"_stored_{name}", group, name, index="_idx")
-            trial_values[name] = (variable, index)
-        for name in self.reads:
-            index = group.trial_values.get(name, 0)
-            read[name] = f"{generator.get_array_name(group.variables[name])}[{index}]"
-        codes = [self.abstract_code, *(getattr(group.variables.get(n), "expr", "") for n in used)]
+        pointer = self.codeobj_class.generator_class.get_array_name
+        read = {
+            name: f"{pointer(variable)}[{0 if variable.scalar else '_first'}]"
+            for name, variable in ((name, group.variables[name]) for name in self.reads)
+        }
+        codes = [code, *(getattr(group.variables.get(name), "expr", "") for name in used)]
         self.template = self.kernel
         self.needed_variables = [
-            *("_first_trial", "_end_trial", *self.arrays, *self.reads, *trial_values),
-            *(f"_stored_{name}" for name in trial_values),
+            *("_first_block", "_end_block", *self.arrays, *self.reads, *uniform),
+            *(f"_stored_{name}" for name in uniform),
         ]
         self.template_kwds = {
             "headers": ("common.h", "exp.h", "noise.h", *self.headers),
-            "trial_size": len(group) // (group.trials * group.parts),
-            "by_trial": self.by_trial or bool(trial_values),
-            "trial_values": trial_values,
-            "parts": group.parts,
+            "pieces": list(pieces),
+            "block_size": group.block_size,
+            "by_block": self.by_block or bool(uniform),
+            "uniform": uniform,
             "read": read,
-            "only_float_division": not any("%" in code or "//" in code for code in codes),
+            "only_float_division": not any("%" in each or "//" in each for each in codes),
             **self.template_values(),
         }
 
@@ -170,39 +185,75 @@ class TrialCode(CodeRunner):
         super().run()
 
 
+def add_block_range(group: Group, blocks: int) -> None:
+    """Give a group the range of blocks on which its `TrialCode` works: all, until it is changed."""
+    group.variables.add_array("_first_block", 1, dtype=np.int32, scalar=True)
+    group.variables.add_array("_end_block", 1, dtype=np.int32, scalar=True, values=blocks)
+
+
+class Tuning(NamedTuple):
+    """How many trials a kernel likes side by side. It changes the speed, never the numbers."""
+
+    batch: int  # in one program
+    tile: int  # of those, taken through many steps at one go
+    gpu_batch: int  # in one program on a GPU with enough memory
+    lanes: int  # in one vector
+    seconds: float  # roughly, for one trial's step in C++
+
+
 class TrialUpdater(TrialCode):
-    """Takes the place of a NeuronGroup's state updater."""
+    """Takes the place of a NeuronGroup's state updater, and draws its noise."""
+
+    needs: ClassVar[tuple[str, ...]] = ()  # what it uses besides the differential equations
 
     def __init__(self, group: Any, replaced: StateUpdater) -> None:
         super().__init__(group, "", "step", when="groups", order=group.order)
         self.integrator = replaced
+        self.draws_always = False
+
+    @staticmethod
+    def tuning(neurons: int) -> Tuning:
+        """For trials of this many neurons."""
+        raise NotImplementedError
+
+    def lay_out(self) -> None:
+        """Arrange the group's arrays, once they are on their device."""
+        self._storage.clear()
+
+    def serve_tiles(self, written: set[str]) -> list[TrialCode]:
+        """Speed up, given that only `TrialCode` will use the group, and what of it that writes.
+
+        Returns code that must then run whenever a parameter has been set.
+        """
+        return []
+
+    def needs_z(self) -> bool:
+        """Whether ``z`` has a use while ``sigma`` is zero."""
+        group = self.group
+        texts = (eq.expr.code for eq in group.equations.values() if eq.expr is not None)
+        return "z" in names_used("\n".join(texts), {}, NOISE) or is_used(group.variables["z"])
 
     def template_values(self) -> dict[str, Any]:
-        return {"seeded": self.group._seeded}
+        return {"seeded": self.group.seeded, "draws_always": int(self.draws_always)}
 
     def numpy_noise(self, sigma: np.ndarray) -> None:
-        """Fill ``z``, given each trial's sigma as a column."""
+        """Fill ``z``, given each block's sigma as a column."""
         z = self.array("z").reshape(len(self.array("_noise_key")), -1)
-        if not (noisy := np.count_nonzero(sigma)):
+        if not (noisy := sigma.size if self.draws_always else np.count_nonzero(sigma)):
             z.fill(0)
             return
-        if z.size < 4096 and not self.group._seeded:  # too few to repay our generator's 130 calls
+        if z.size < 4096 and not self.group.seeded:  # too few to repay our generator's 130 calls
             z[:] = np.random.standard_normal(z.shape)
         else:
             keys = self.array("_noise_key") + self.array("_noise_salt")
             # Without a seed the salt alone changes, so that seed() repeats the noise at any time.
-            step = self.array("t_in_timesteps")[0] if self.group._seeded else 0
+            step = self.array("t_in_timesteps")[0] if self.group.seeded else 0
             z[:] = noise.normals(keys, step, z.shape[1])
         if noisy < sigma.size:
             z *= sigma != 0
 
-    def integration_code(self, run_namespace: Mapping[str, Any]) -> str:
-        """The abstract code of one step."""
-        self.integrator.update_abstract_code(run_namespace)
-        return self.integrator.abstract_code
-
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
-        self.abstract_code = self.integration_code(run_namespace)
+        self.draws_always = self.needs_z()
         super().update_abstract_code(run_namespace)
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from brian_dendmem.errors import under
 from brian_dendmem.protocols.presets import model_of
-from brian_dendmem.running.protocol import Protocol
+from brian_dendmem.protocols.protocol import Protocol
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,7 +10,7 @@ from brian2.units.fundamentalunits import Quantity
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.parameters.units import as_text, require_dimension
 from brian_dendmem.protocols.presets import model_of
-from brian_dendmem.running.protocol import Protocol
+from brian_dendmem.protocols.protocol import Protocol
 from brian_dendmem.theory.membrane import bistable_range, iv_curve, mean_activation
 
 _TRIED = 16  # scales of the conductances, side by side in each round

@@ -9,8 +9,8 @@ from scipy import stats
 
 from brian_dendmem import analysis
 from brian_dendmem.errors import InputError
+from brian_dendmem.protocols.protocol import Protocol
 from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
-from brian_dendmem.running.protocol import Protocol
 from brian_dendmem.tasks import STRATEGIES
 
 CIRCUITS = {name: preset for preset, name in STRATEGIES.items()}

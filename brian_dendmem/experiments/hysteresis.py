@@ -11,8 +11,8 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.arithmetic import evaluate
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.protocols.presets import model_of
+from brian_dendmem.protocols.protocol import Protocol
 from brian_dendmem.result_files import repeat_names
-from brian_dendmem.running.protocol import Protocol
 
 
 def hysteresis(

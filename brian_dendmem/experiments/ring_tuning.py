@@ -9,7 +9,7 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.circuits import CircuitParameters
 from brian_dendmem.parameters.model import parameters_of
 from brian_dendmem.parameters.weights import Array, Table, Weights
-from brian_dendmem.running.protocol import Protocol
+from brian_dendmem.protocols.protocol import Protocol
 from brian_dendmem.theory import scope
 from brian_dendmem.theory.band import check_follows, present_parameters
 from brian_dendmem.theory.design import Map, design_weights, stimulus_for, wanted_memory

@@ -1,18 +1,21 @@
-"""What every model shares: parameters, extension, trials side by side, and noise."""
+"""What every model shares: parameters, extension, independent trials, and noise."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 from brian2 import Clock, Equations, NeuronGroup, Quantity, get_device, ms
+from brian2.core.variables import Variable
 from brian2.devices.device import RuntimeDevice
 from brian2.equations.equations import PARAMETER, SingleEquation
+from brian2.groups.neurongroup import check_identifier_pre_post
 from brian2.units.fundamentalunits import get_dimensions
 from pydantic import Field
 
-from brian_dendmem.codegen.noise import part_keys, stream_key, trial_keys
-from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, check_device
+from brian_dendmem.codegen.noise import block_keys, stream_key, trial_keys
+from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, add_block_range, check_device
 from brian_dendmem.errors import InputError, SimulationError, under
 from brian_dendmem.models.plugs import Drive, Recording
 from brian_dendmem.parameters.frozen import Frozen
@@ -20,6 +23,10 @@ from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text, require_dimension
 
 MODEL_CLASSES: dict[str, type["Model"]] = {}
+
+Reader = Callable[[str], np.ndarray]  # gives the values of a variable, in SI
+
+_GROUP_OPTIONS = ("threshold", "reset", "refractory", "events", "method_options", "codeobj_class")
 
 
 class _Options(Frozen):
@@ -29,7 +36,7 @@ class _Options(Frozen):
 
 
 class Model(NeuronGroup):
-    """A NeuronGroup of independent trials, which protocols can run.
+    """A NeuronGroup of independent trials.
 
     A subclass adds to `extra`, extends `Parameters`, and may override `add_objects`.
 
@@ -46,7 +53,8 @@ class Model(NeuronGroup):
     dt, clock, method, namespace, name, order
         As for a NeuronGroup. By default the group has its own clock, with the paper's step.
     **parameters
-        The fields of the class's `Parameters`.
+        The fields of the class's `Parameters`, and a NeuronGroup's ``threshold``, ``reset``,
+        ``refractory``, ``events``, ``method_options`` and ``codeobj_class``.
     """
 
     state_updater: Any
@@ -59,14 +67,7 @@ class Model(NeuronGroup):
     default_dt: ClassVar[Quantity]
     noise_like: ClassVar[Any] = 1.0  # has the dimension of sigma
     shared_parameters: ClassVar[bool] = True
-    by_ring: ClassVar[tuple[str, ...]] = ()  # variables, besides parameters, uniform in a ring
     bounds: ClassVar[dict[Any, float]] = {}  # by dimension, in SI: a state beyond has diverged
-    # Speed only: neurons in a compiled batch, and in the tile of it that is run at one go.
-    batch_neurons: ClassVar[int]
-    tile_neurons: ClassVar[int]
-    gpu_neurons: ClassVar[int] = 2**21  # in a batch on a GPU with enough memory
-    lanes: ClassVar[int] = 1  # trials in one vector
-    step_seconds: ClassVar[float]  # roughly, per neuron in C++; it only sizes pieces of work
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__()
@@ -87,66 +88,85 @@ class Model(NeuronGroup):
         namespace: dict[str, Any] | None = None,
         name: str | None = None,
         order: int = 0,
-        _blank: bool = False,
         **parameters: Any,
     ) -> None:
         check_device()
-        # A blank group is the runner's: it sets every value later, trial by trial.
-        if dt is None and clock is None:
-            dt = self.default_dt
-        options = _Options(trials=trials, seed=seed, dt=dt if clock is None else clock.dt)
+        if "dtype" in parameters:
+            raise InputError("cannot be chosen: the kernels work in float64. Drop it.", ("dtype",))
+        if dt is not None and clock is not None:
+            raise InputError("cannot go with a clock, which has its own. Drop one.", ("dt",))
+        dt = clock.dt if clock is not None else self.default_dt if dt is None else dt
+        options = _Options(trials=trials, seed=seed, dt=dt)
+        passed = {key: parameters.pop(key) for key in _GROUP_OPTIONS if key in parameters}
         given = self.Parameters(**parameters)
         sigma = self.checked_noise(sigma, "sigma")
-        if not _blank:
-            given.check_step(options.dt)
-        tables = {} if _blank else given.tables()
-        equations = self.compose(given, extra)
+        given.check_step(options.dt)
+        tables, equations = given.tables(), self.compose(given, extra)
+        own = self.group_options(given)
+        for key in passed.keys() & {*own, *["refractory"][: len(own)]}:
+            raise InputError("is the model's own. Change its parameters instead.", (key,))
 
-        self._parameters, self.trials, self.parts = given, options.trials, given.rings
-        self.trial_values: dict[str, str] = {}  # variables with one value per trial, and its index
-        self._blank, self._stored = _blank, False
-        self._seeded = options.seed is not None
+        self.made_with: Any = given  # `parameters`, for the package's own use
+        self.trials = options.trials
+        self.stored_names = equations.parameter_names | equations.diff_eq_names
+        self.block_size = given.neurons // given.rings
+        self.uniform: set[str] = set()  # variables that have one value in each block
+        self.seeded = options.seed is not None
+        self.parameters_read = self._stored = False
         self._replay: tuple[Any, int] | None = None
-        if _blank:
-            shared = [eq for eq in equations.values() if "shared" in eq.flags]
-            uniform = {"sigma", *given.values(), *self.by_ring}
-            self.trial_values = {eq.varname: "_first" for eq in shared if eq.varname in uniform}
-            equations = Equations([_without_flag(eq, "shared") for eq in equations.values()])
+        if clock is None and name and not name.endswith("*"):
+            clock = Clock(options.dt, name=f"{name}_clock")  # so that a stored state finds it
         super().__init__(
             self.trials * given.neurons,
             equations,
             method=method,
-            dt=None if clock else options.dt,
+            dt=options.dt if clock is None else None,
             clock=clock,
             namespace=namespace,
             order=order,
             name=name or f"{type(self).__name__.lower().lstrip('_')}*",
             dtype={name: _dtype(eq) for name, eq in equations.items()},
-            **self.group_options(given),
+            **own,
+            **passed,
         )
         self._add_trial_variables(options.seed)
         self.contained_objects.remove(self.state_updater)
         self.state_updater = self.Step(self, self.state_updater)
         self.contained_objects.append(self.state_updater)
-        if not self._seeded:
+        if not self.seeded:
             self.contained_objects.append(NoiseSalt(self))
-        if _blank:
-            self.variables.add_arrays(["_epoch_start", "_epoch_steps"], 1, dtype=float, scalar=True)
         self._prepare()
-        if not _blank:
-            for key, table in tables.items():
-                self.variables[key].resize(len(table))
-                self.variables[key].set_value(table)
-            self._assign({**given.values(), **given.initial_state(), "sigma": sigma})
+        for key, table in tables.items():
+            self.variables[key].resize(len(table))
+            self.variables[key].set_value(table)
+        self._assign({**given.values(), **given.initial_state(), "sigma": sigma})
+        for key in {*given.sizes, *given.fixed, *given.indirect} & self.variables.keys():
+            self.variables[key].read_only = key not in self.own_equations(given)
         self.add_objects()
 
     @property
     def parameters(self) -> Any:
         """The parameters with which the group was made."""
-        return self._parameters
+        self.parameters_read = True
+        return self.made_with
+
+    @property
+    def blocks(self) -> int:
+        """How many rings or cells the group holds, each with noise of its own."""
+        return len(self) // self.block_size
 
     def add_objects(self) -> None:
-        """Override to call ``self.run_regularly`` and the like, at the end of construction."""
+        """Override to set initial values, or to call ``self.run_regularly`` and the like."""
+
+    @classmethod
+    def has_own_setup(cls) -> bool:
+        """Whether a subclass's Python code takes part in making a group."""
+        return cls.add_objects is not Model.add_objects or cls.has_own_init()
+
+    @classmethod
+    def has_own_init(cls) -> bool:
+        """Whether a subclass takes the arguments before the model does."""
+        return cls.__init__ is not Model.__init__
 
     @classmethod
     def own_equations(cls, parameters: Any) -> Equations:
@@ -154,23 +174,36 @@ class Model(NeuronGroup):
         raise NotImplementedError
 
     @classmethod
+    def declaration(cls, parameters: Any) -> tuple[Any, ...]:
+        """All that a group's code follows from, unless the class `has_own_setup`."""
+        extras = [str(vars(base).get("extra", "")) for base in cls.__mro__]
+        plugs = cls.Step, cls.shared_parameters, float(cls.default_dt), *cls.Parameters.model_fields
+        equations = cls.own_equations(parameters).values()
+        own = [(eq.varname, eq.type, eq.expr and eq.expr.code, *eq.flags) for eq in equations]
+        return *own, *extras, *plugs, str(cls.group_options(parameters))
+
+    @classmethod
     def compose(cls, parameters: ModelParameters, extra: str | Equations = "") -> Equations:
-        """All equations: the model's, each subclass's `extra`, and the parameters that they use."""
-        equations = dict(cls.own_equations(parameters))
+        """All equations: the model's, each subclass's `extra`, and the parameters' variables."""
+        own = cls.own_equations(parameters)
+        equations = dict(own)
         for part in [*(vars(base).get("extra", "") for base in reversed(cls.__mro__)), extra]:
-            equations.update(Equations(part) if isinstance(part, str) else part)
-        used = set().union(*(eq.identifiers for eq in equations.values()), cls.also_used())
+            equations.update(Equations(part) if isinstance(part, str) and part else part)
+        used = set().union(*(eq.identifiers for eq in equations.values()))
         for name, value in parameters.values().items():
-            if name in used and name not in equations:
+            fits = not cls.shared_parameters or np.size(value) in (1, parameters.neurons)
+            if name not in equations and (
+                name in used or (fits and name not in parameters.sizes and _is_free(name))
+            ):
                 flags = ["shared"] if cls.shared_parameters and not np.ndim(value) else []
                 equations[name] = SingleEquation(
                     PARAMETER, name, get_dimensions(value), flags=flags
                 )
-        for name in cls.Step.reads:
-            own = cls.own_equations(parameters)[name]
-            if (equations[name].type, equations[name].flags) != (own.type, own.flags):
+        for name in own.keys() & {*cls.Step.reads, *cls.Step.arrays}:
+            shape = [(eq.type, eq.var_type, eq.flags) for eq in (equations[name], own[name])]
+            if shape[0] != shape[1]:
                 raise InputError(
-                    f"must stay as '{own}': the dendrites of a trial share one value. "
+                    f"must stay as '{own[name]}', which the model's step relies on. "
                     "To change it over time, assign to it between runs or in run_regularly.",
                     (name,),
                 )
@@ -182,96 +215,118 @@ class Model(NeuronGroup):
         return {}
 
     @classmethod
-    def also_used(cls) -> set[str]:
-        """Names that code other than the equations uses."""
-        return set()
-
-    @classmethod
-    def checked_noise(cls, sigma: Any, key: str) -> Any:
+    def checked_noise(cls, sigma: Any, *key: str) -> Any:
         """`sigma`, if it can be the noise's strength."""
-        with under(key):
+        with under(*key):
             sigma = require_dimension(sigma, cls.noise_like)
             if np.any(sigma < 0):
                 raise InputError("is a standard deviation, and cannot be negative")
         return sigma
 
-    @classmethod
-    def check_state(cls, name: str, values: Any, dimension: Any, when: str) -> None:
-        """Raise if a state variable has left the range in which the model makes sense."""
-        peak = np.max(np.abs(values))
-        if not peak < cls.bounds.get(dimension, 1e50):
-            shown = as_text(Quantity(peak, dim=dimension))
-            raise SimulationError(
-                f"the run diverged: {name} reached {shown} {when}. "
-                "Lower dt, or weaken the input or feedback that drives it."
-            )
+    def assigned_parameters(self) -> dict[str, Any]:
+        """The parameters whose variables have been given other values since the group was made."""
+        made, now = self.made_with.values(), {}
+        for name in made.keys() & self.Parameters.model_fields & self.equations.parameter_names:
+            variable = self.variables[name]
+            # In standalone mode, some values are not known until the program has run.
+            with contextlib.suppress(NotImplementedError):
+                value = variable.get_value()
+                if np.all(value == value[0]):
+                    value = value[0]
+                elif not isinstance(getattr(self.made_with, name), Quantity):
+                    continue
+                if not np.array_equal(value, made[name]):
+                    now[name] = Quantity(value, dim=variable.dim)
+        return now
+
+    def get_ready(self, namespace: Mapping[str, Any]) -> None:
+        """Check the values ahead of a run, and work out what follows from them."""
+        self.check_values()
+
+    def check_step(self, read: Reader) -> None:
+        """Raise if the equations, with these values, cannot be integrated with the group's step."""
+
+    def fault(self, read: Reader) -> str:
+        """What the compiled code has noted as wrong, if anything."""
+        return ""
 
     def _prepare(self) -> None:
         """Set up what the model needs besides its equations."""
 
     def _add_trial_variables(self, seed: int | None) -> None:
         add, trials = self.variables.add_array, np.arange(self.trials)
-        index = np.repeat(trials.astype(np.int32), self.parameters.neurons)
+        index = np.repeat(trials.astype(np.int32), self.made_with.neurons)
         add("trial", len(self), dtype=np.int32, values=index, constant=True, read_only=True)
-        add("_further_steps", 1, dtype=np.int32, scalar=True)
-        add("_first_trial", 1, dtype=np.int32, scalar=True)
-        add("_end_trial", 1, dtype=np.int32, scalar=True, values=self.trials)
-        keys = part_keys(trial_keys(stream_key(seed or 0), trials), self.parts)
+        keys = block_keys(trial_keys(stream_key(seed or 0), trials), self.made_with.rings)
+        add_block_range(self, len(keys))
         add("_noise_key", len(keys), dtype=np.int64, values=keys)
         add("_noise_salt", 1, dtype=np.int64, scalar=True)
 
     def _assign(self, values: Mapping[str, Any]) -> None:
-        for name, value in values.items():
-            if name in self.equations.parameter_names | self.equations.diff_eq_names:
-                value = np.asarray(value, dtype=float).ravel()
-                size = self.variables[name].size
-                if 1 < value.size == self.parameters.neurons:
-                    value = np.tile(value, self.trials)
-                if value.size not in (1, size):
-                    raise InputError(f"has {value.size} values. Give 1 or {size}.", (name,))
-                self.variables[name].set_value(value)
+        for name in values.keys() & self.stored_names:
+            value = np.asarray(values[name], dtype=float).ravel()
+            size = self.variables[name].size
+            if 1 < value.size == self.made_with.neurons:
+                value = np.tile(value, self.trials)
+            if value.size not in (1, size):
+                raise InputError(f"has {value.size} values. Give 1 or {size}.", (name,))
+            self.variables[name].set_value(value)
 
-    def _check_parameters(self) -> None:
+    def _read(self, name: str) -> np.ndarray:
+        return self.variables[name].get_value()
+
+    def check_values(self) -> None:
         """Check the values that the parameters have now, however they got them."""
-        now = {}
-        for name in ["sigma", *self.Parameters.model_fields]:
-            if name in self.equations.parameter_names:
-                variable = self.variables[name]
-                # In standalone mode, some values are not known until the program has run.
+        self.made_with.replace(**self.assigned_parameters()).check_step(self.clock.dt)
+        with contextlib.suppress(NotImplementedError):
+            sigma = Quantity(self._read("sigma"), dim=get_dimensions(self.noise_like))
+            self.checked_noise(sigma, "sigma")
+            self.check_step(self._read)
+
+    def _warn_of_shadowed_names(self, run_namespace: Mapping[str, Any]) -> None:
+        """As Brian2 does, but not of a script's name that only repeats the model's value."""
+        own = self.own_equations(self.made_with)
+        added = [eq for name, eq in self.equations.items() if eq.expr and eq is not own.get(name)]
+        names = set(self.namespace).union(*(eq.identifiers for eq in added))
+        for name in self.equations.parameter_names & {*self.Parameters.model_fields, "sigma"}:
+            if isinstance(value := run_namespace.get(name), int | float | np.ndarray):
                 with contextlib.suppress(NotImplementedError):
-                    value = variable.get_value()
-                    uniform = np.all(value == value[0]) or variable.scalar
-                    if uniform or isinstance(getattr(self.parameters, name, 0), Quantity):
-                        now[name] = Quantity(value[0] if uniform else value, dim=variable.dim)
-        self.checked_noise(now.pop("sigma", 0), "sigma")
-        self.parameters.replace(**now).check_step(self.clock.dt)
+                    names.add(name)
+                    if np.size(value) == 1 and np.all(self._read(name) == np.asarray(value)):
+                        names.discard(name)
+        self.resolve_all(sorted(names & self.variables.keys()), run_namespace)
 
     def before_run(self, run_namespace: Mapping[str, Any] | None = None) -> None:
-        if not self._blank:
-            self._check_parameters()
+        super().before_run(run_namespace)
+        self._warn_of_shadowed_names(run_namespace or {})
+        self.get_ready(run_namespace or {})
         if self._replay and self._replay[0] == _generator_state():
             self.variables["_noise_salt"].set_value(self._replay[1])
         self._replay = None
-        super().before_run(run_namespace)
 
     def after_run(self) -> None:
-        if self._stored and self._seeded and isinstance(get_device(), RuntimeDevice):
+        if self._stored and self.seeded and isinstance(get_device(), RuntimeDevice):
             np.random.random()  # lets before_run see whether Brian2's generator was put back
         super().after_run()
 
     def _check_for_invalid_states(self) -> None:
-        if self._blank:
-            return
-        self._check_parameters()
+        self.check_values()
+        if fault := self.fault(self._read):
+            raise SimulationError(f"the run of {self.name} is not valid: {fault}")
         for name in sorted(self.equations.diff_eq_names):
-            variable = self.variables[name]
-            self.check_state(name, variable.get_value(), variable.dim, f"in {self.name}")
+            check_state(self, name, self._read(name), f"in {self.name}")
 
     def _full_state(self) -> dict[str, Any]:
         self._stored = True
         return {**super()._full_state(), "_generator": _generator_state()}
 
     def _restore_from_full_state(self, state: Mapping[str, Any]) -> None:
+        for name, table in self.made_with.tables().items():
+            if not np.array_equal(state[name][0], table):
+                raise InputError(
+                    f"the stored state of {self.name} has other weights, to which its dendrites "
+                    "belong. Make the group with those weights, or copy v alone."
+                )
         # A restored trial gets fresh noise, unless Brian2's generator is restored with it.
         salt, state = self.variables["_noise_salt"], dict(state)
         latest, generator = salt.item(), state.pop("_generator")
@@ -280,14 +335,30 @@ class Model(NeuronGroup):
         salt.set_value(max(latest, salt.item()) + 1)
 
 
+def check_state(group: Any, name: str, values: np.ndarray, when: str) -> None:
+    """Raise if a state variable of any group has left the range in which it makes sense."""
+    variable: Variable = group.variables[name]
+    bounds = group.bounds if isinstance(group, Model) else {}
+    if not (peak := np.max(np.abs(values), initial=0)) < bounds.get(variable.dim, 1e50):
+        raise SimulationError(
+            f"the run diverged: {name} reached {as_text(Quantity(peak, dim=variable.dim))} {when}. "
+            "Lower dt, or weaken the input or feedback that drives it."
+        )
+
+
+@cache
+def _is_free(name: str) -> bool:
+    try:
+        Equations.check_identifier(name)
+        check_identifier_pre_post(name)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
 def _generator_state() -> tuple[Any, ...]:
     _, words, position, *_ = np.random.get_state()
     return np.asarray(words).tobytes(), position
-
-
-def _without_flag(eq: SingleEquation, flag: str) -> SingleEquation:
-    flags = [other for other in eq.flags if other != flag]
-    return SingleEquation(eq.type, eq.varname, eq.dim, eq.var_type, eq.expr, flags)
 
 
 def _dtype(eq: SingleEquation) -> type:

@@ -98,7 +98,11 @@ class Circuit(BistableRing, abstract=True):
     Parameters: ClassVar[type[CircuitParameters]]
     Drive = CircuitDrive
     Recording = CircuitRecording
-    by_ring = ("ring", "second_on")
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self.uniform.add("ring")
+        self.variables["ring"].read_only = True
 
     def show(self, order: int, location: Any, amplitude: Any = 30, width: Any = 10) -> None:
         """Turn the first or the second stimulus on. `order` is 1 or 2."""
@@ -113,7 +117,7 @@ class Circuit(BistableRing, abstract=True):
         """Each trial's answer in degrees, from the present state; NaN if it holds none."""
         read = self.parameters.replace(context=self.variables["context"].item()).read_ring
         r, n_up = (
-            np.reshape(x[:], (self.trials, -1, self.n))[:, read] for x in (self.v, self.n_up)
+            np.reshape(x[:], (self.trials, -1, self.n))[:, read] for x in (self.r, self.n_up)
         )
         return read_bump(r, n_up, floor=floor).location
 

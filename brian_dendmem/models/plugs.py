@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
+from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.frozen import Frozen
 
 
@@ -18,7 +21,7 @@ class Readout:
     dim
         The result's last dimension, if the quantity has more than one value per trial.
     source
-        ``"model"``, or a group that `Recording.attach` adds.
+        A group that `Recording.attach` adds, if not the model itself.
     circular
         Whether it is an angle in degrees, and so averages round the circle.
     event
@@ -29,7 +32,7 @@ class Readout:
     unit: str = "1"
     scale: float = 1.0  # the unit's size in SI
     dim: str | None = None
-    source: str = "model"
+    source: str = ""
     circular: bool = False
     event: bool = False
 
@@ -54,12 +57,24 @@ class Recording(Frozen):
         return None
 
     def attach(self, group: Any, source: str) -> Any:
-        """Make the group that holds a source's variables. Its name must be `source`."""
+        """Make the group that holds a source's variables. Its name must be GROUP_SOURCE."""
+        raise NotImplementedError
+
+    def signature(self, parameters: Any, source: str) -> object:
+        """What the code of `attach` depends on."""
         raise NotImplementedError
 
     def values(self, parameters: Any) -> dict[str, Any]:
         """One trial's settings of the attached groups, by ``"source.variable"``."""
         return {}
+
+
+def chosen_neurons(chosen: Sequence[int] | None, count: int) -> np.ndarray:
+    """The numbers of some of `count` neurons, or of all."""
+    neurons = np.arange(count) if chosen is None else np.array(chosen)
+    if chosen and (min(chosen) < 0 or max(chosen) >= count or len(set(chosen)) < len(chosen)):
+        raise InputError(f"must be different numbers from 0 to {count - 1}", ("neurons",))
+    return neurons
 
 
 class Drive:
@@ -84,9 +99,18 @@ class Drive:
         """Make the objects that deliver stimuli which change within an epoch."""
         raise NotImplementedError
 
+    def signature(self, group: Any) -> object:
+        """What the code of `attach` depends on."""
+        return self.layout
+
     def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
         """One trial's variables at an epoch's start. `dt` is in seconds."""
         raise NotImplementedError
+
+    @staticmethod
+    def adds_to(name: str) -> str:
+        """The variable whose value in the model as built is added to the value of `name`."""
+        return name
 
     def varies(self, stimuli: Sequence[Any]) -> bool:
         """Whether the attached objects must run in this epoch."""

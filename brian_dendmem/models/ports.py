@@ -1,7 +1,7 @@
 """How spikes reach a cell's gates, and how a spike that cannot arrive is refused.
 
 Compiled code cannot raise an error. So the statements that deliver a spike also note any fault in
-the cell's variable ``port_fault``, and `check_fault` reads it after the run.
+the cell's variable ``port_fault``, and `problem_of` reads it after the run.
 """
 
 import ast
@@ -47,13 +47,12 @@ def noting_share(share: str, name: str, end: str = "") -> str:
     return _noting(f"{share} * (1 - {share}) < -1e-6", f"{problem}. {mend}", end)
 
 
-def check_fault(faults: Any, where: str = "") -> None:
-    """Raise if any of these values of ``port_fault`` notes a fault. `where` names the group."""
-    for cell in np.flatnonzero(faults)[:1]:
-        problem = _PROBLEMS.get(
-            int(np.ravel(faults)[cell]), "a spike's dendrite or weight is wrong"
-        )
-        raise InputError(problem, place=where and f"{where}[{cell}]")
+def problem_of(faults: Any) -> str:
+    """What the first of these values of ``port_fault`` notes; nothing if none notes a fault."""
+    noted = np.ravel(faults)[np.flatnonzero(faults)]
+    return (
+        _PROBLEMS.get(int(noted[0]), "a spike's dendrite or weight is wrong") if noted.size else ""
+    )
 
 
 def on_pre(gates: Mapping[int, list[str]], weight: Any, chosen_by: str | None = None) -> str:

@@ -8,11 +8,12 @@ import numpy as np
 from brian2 import Equations, ms
 from brian2.units.fundamentalunits import DIMENSIONLESS
 
-from brian_dendmem.codegen.rate_step import RateStep
+from brian_dendmem.codegen.rate_step import FAULTS, RateStep
 from brian_dendmem.codegen.trials import TrialCode
-from brian_dendmem.errors import InputError, SimulationError
-from brian_dendmem.models.base import Model
+from brian_dendmem.errors import InputError
+from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.plugs import Drive
+from brian_dendmem.models.stability import Inhibition
 from brian_dendmem.parameters.stimuli import UniformStimulus
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 DENDRITES = """
 n_up : integer            # this neuron's dendrites that are up
 k_up : integer            # the dendrites, on any neuron, that this neuron holds up
-r_total : 1 (linked)      # the sum of r over the ring
+r_total : 1               # the sum of r over the ring
 T_up : 1 (shared)
 T_down : 1 (shared)
 """
@@ -33,7 +34,7 @@ I_stim : 1                              # the stimulus
 I_ext : 1                               # free for summed Synapses from other groups
 I_extra = 0 : 1                         # redefine it to add terms of your own
 I_noise = sigma * sqrt(ms/dt) * z : 1   # sigma is the SD at a step of 1 ms
-z : 1                                   # standard normal, drawn anew each step while sigma > 0
+z : 1                                   # standard normal, drawn anew each step
 sigma : 1 (shared)
 """
 
@@ -56,7 +57,7 @@ class RateDrive(Drive):
             return []
         moving = [f"_{key}_{k}" for k in range(self.layout) for key in self._MOVING]
         group.variables.add_arrays(["_steady", "_ramp", *moving], len(group), dtype=np.float64)
-        group.trial_values.update(dict.fromkeys(moving, "_first"))
+        group.uniform.update(moving)
         lines = [
             "_done = (t_in_timesteps - _epoch_start) / _epoch_steps",
             "I_stim = _steady + _done * _ramp",
@@ -85,6 +86,10 @@ class RateDrive(Drive):
                 )
         return values
 
+    @staticmethod
+    def adds_to(name: str) -> str:
+        return "I_stim" if name == "_steady" else name
+
     def varies(self, stimuli: Sequence[Any]) -> bool:
         return any(each.rise or each.travel for each in stimuli)
 
@@ -105,19 +110,29 @@ class RateModel(Model, abstract=True):
         return _parsed(cls.soma + DENDRITES + INPUTS)
 
     def _prepare(self) -> None:
-        add, rings, index = self.variables.add_array, self.trials * self.parts, "trial"
-        if self.parts > 1:
-            index, values = "_ring_index", np.repeat(np.arange(rings), len(self) // rings)
-            add(index, len(self), dtype=np.int32, values=values, constant=True, read_only=True)
-        add("r_total", rings, dtype=np.float64, index=index)
-        self.trial_values.update(
-            {n: "_first" for n in self.by_ring if not self.variables[n].scalar}
-        )
-        self.trial_values["r_total"] = "_trial"
+        self.uniform.add("r_total")
+        self._inhibition: Inhibition | None = None
+        self.variables["n_up"].read_only = True  # it follows from k_up
         self.add_attribute("written_readonly_vars")
-        self.written_readonly_vars = {self.variables[name] for name in ("n_up", "k_up")}
-        for variable in self.written_readonly_vars:
-            variable.read_only = True  # the two must agree with each other
+        self.written_readonly_vars = {self.variables["n_up"]}
+
+    def get_ready(self, namespace: Mapping[str, Any]) -> None:
+        self._inhibition = Inhibition(self, namespace)
+        super().get_ready(namespace)
+        self.state_updater.forget()
+
+    def check_step(self, read: Reader) -> None:
+        if self._inhibition:
+            self._inhibition.check(read)
+
+    def fault(self, read: Reader) -> str:
+        return FAULTS.get(read("_rate_fault").item(), "")
+
+    def set_states(
+        self, values: Any, units: bool = True, format: str = "dict", level: int = 0
+    ) -> None:
+        super().set_states(values, units, format, level + 1)
+        self.state_updater.forget()
 
     @property
     def weights(self) -> "csr_array":
@@ -127,11 +142,3 @@ class RateModel(Model, abstract=True):
     @weights.setter
     def weights(self, value: Any) -> None:
         raise InputError("are fixed once a group is made. Make a new one.", ("weights",))
-
-    def _check_for_invalid_states(self) -> None:
-        super()._check_for_invalid_states()
-        if self.variables["_bad_thresholds"].item():
-            raise SimulationError(
-                f"the thresholds of {self.name} broke 0 <= T_down <= T_up during the run, so its "
-                "state is not valid. Keep them in that order."
-            )

@@ -49,7 +49,3 @@ class RateAutapse(RateModel):
     Parameters = RateAutapseParameters
     Drive = RateDrive
     Recording = RateAutapseRecording
-    batch_neurons = 1024
-    gpu_neurons = 2**16
-    tile_neurons = 64
-    step_seconds = 1e-8

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from brian2 import Quantity
+from brian2.core.names import find_name
 
 from brian_dendmem.codegen.bump import FLOOR
 from brian_dendmem.errors import InputError
@@ -68,14 +69,11 @@ class BistableRing(RateModel):
     Parameters = RingParameters
     Drive = RingDrive
     Recording = RingRecording
-    batch_neurons = 23040
-    tile_neurons = 360
-    step_seconds = 1e-9
 
     @property
     def n(self) -> int:
         """Neurons in one ring."""
-        return self.parameters.n
+        return self.made_with.n
 
     def gaussian(self, amplitude: Any, location: Any, width: Any = 10) -> Array:
         """A bump for `I_stim`. Each argument is one value, or one per trial.
@@ -91,9 +89,9 @@ class BistableRing(RateModel):
             RingStimulus(amplitude=height, location=centre, width=spread)
             for height, centre, spread in zip(*columns, strict=True)
         ]
-        rows = [bump.amplitude * bump.shape(self.parameters.angles) for bump in bumps]
+        rows = [bump.amplitude * bump.shape(self.made_with.angles) for bump in bumps]
         return np.broadcast_to(
-            np.tile(rows, self.parts), (self.trials, len(self) // self.trials)
+            np.tile(rows, self.made_with.rings), (self.trials, len(self) // self.trials)
         ).flatten()
 
     def dendrites(self, trial: int = 0, k_up: Any = None) -> "csr_array":
@@ -118,8 +116,10 @@ class BistableRing(RateModel):
         degrees, it has one element per trial and window; in a circuit, per trial, ring and window.
         """
         parsed = [Window(location=location, width=width) for location, width in windows]
-        readout = RingReadout(self, len(parsed) * self.parts, dt=dt, name=f"{self.name}_readout*")
-        for name, value in RingReadout.settings(self.n, parsed, floor, range(self.parts)).items():
+        rings = range(self.made_with.rings)
+        name = find_name(f"{self.name}_readout*", [each.name for each in self.contained_objects])
+        readout = RingReadout(self, len(parsed) * len(rings), name, dt)
+        for name, value in RingReadout.settings(self.n, parsed, floor, rings).items():
             readout.variables[name].set_value(np.tile(value, self.trials))
         self.contained_objects.append(readout)
         return readout

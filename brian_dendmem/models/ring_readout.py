@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from brian2 import Group, Quantity
+from brian2 import Clock, Group, Quantity
 from brian2.core.variables import Variables
 from pydantic import Field
 
 from brian_dendmem.codegen.bump import FLOOR, Bump, read_bump, top_count, window_neurons
-from brian_dendmem.codegen.trials import TrialCode
-from brian_dendmem.errors import InputError
-from brian_dendmem.models.plugs import Readout, Recording
+from brian_dendmem.codegen.rate_step import RATES
+from brian_dendmem.codegen.trials import TrialCode, add_block_range
+from brian_dendmem.models.plugs import Readout, Recording, chosen_neurons
 from brian_dendmem.parameters.frozen import Frozen
 
 
@@ -24,27 +24,26 @@ class Window(Frozen):
 
 class _BumpCode(TrialCode):
     kernel = "bump_readout"
-    by_trial = True
+    by_block = True
     headers = ("bump.h",)
     arrays = (
-        *("_ring_v", "_ring_n_up", "_cos", "_sin", "_scratch"),
-        *("_window_ring", "_window_first", "_window_count", "_floor", *Bump._fields),
+        *("_ring_rate", "_ring_n_up", "_cos", "_sin", "_scratch", "_trial_start", "_ring_start"),
+        *("_window_first", "_window_count", "_floor", *Bump._fields),
     )
 
     def template_values(self) -> dict[str, Any]:
-        return {"n": self.group.n, "rings": self.group.rings, "top": top_count(self.group.n)}
+        return {"n": self.group.n, "top": top_count(self.group.n)}
 
     def numpy_step(self) -> None:
         array, n = self.array, self.group.n
-        v, n_up = array("_ring_v").reshape(-1, n), array("_ring_n_up").reshape(-1, n)
+        r, n_up = array("_ring_rate").reshape(-1, n), array("_ring_n_up").reshape(-1, n)
         keys = ("_window_first", "_window_count", "_floor")
         settings = np.stack([array(key) for key in keys], axis=1)
-        trial = np.arange(len(settings)) * self.group.trials // len(settings)
-        ring = trial * self.group.rings + array("_window_ring")
+        ring = (array("_trial_start") + array("_ring_start")) // n
         for setting in np.unique(settings, axis=0):
             items = np.flatnonzero((settings == setting).all(axis=1))
             rows, window = ring[items], (int(setting[0]), int(setting[1]))
-            bump = read_bump(v[rows], n_up[rows], floor=setting[2], neurons=window)
+            bump = read_bump(r[rows], n_up[rows], floor=setting[2], neurons=window)
             for name, values in bump._asdict().items():
                 array(name)[items] = values
 
@@ -55,27 +54,32 @@ class RingReadout(Group):
     add_to_magic_network = False
 
     def __init__(self, ring: Any, windows: int, name: str, dt: Quantity | None = None) -> None:
-        super().__init__(dt=dt, clock=ring.clock if dt is None else None, name=name)
-        self.trials, self.n, self.codeobj_class = ring.trials, ring.n, ring.codeobj_class
-        self.rings, self.parts = ring.parts, 1
-        self.trial_values: dict[str, str] = {}
-        size, angles = ring.trials * windows, np.deg2rad(ring.parameters.angles)
+        clock = ring.clock if dt is None else Clock(dt, name=f"{name}_clock")
+        super().__init__(clock=clock, name=name)
+        self.n, self.codeobj_class = ring.n, ring.codeobj_class
+        self.block_size, self.uniform = windows, set[str]()
+        size, angles = ring.trials * windows, np.arange(ring.n) * 360 / ring.n
         self._N = size
         self.variables = variables = Variables(self)
         variables.add_constant("N", size)
         variables.add_arange("i", size)
         variables.create_clock_variables(self.clock)
+        add_block_range(self, ring.trials)
         variables.add_arrays([*Bump._fields, "_floor"], size, dtype=np.float64)
         variables.add_arrays(
-            ["_window_ring", "_window_first", "_window_count"], size, dtype=np.int32
+            ["_ring_start", "_window_first", "_window_count"], size, dtype=np.int32
         )
         variables.add_array("_scratch", size * top_count(ring.n), dtype=np.float64)
-        for key, table in (("_cos", np.cos(angles)), ("_sin", np.sin(angles))):
-            variables.add_array(key, ring.n, dtype=np.float64, values=table, constant=True)
-        variables.add_references(ring, ["_first_trial", "_end_trial"])
-        variables.add_reference("_ring_v", ring, "v")
+        starts = np.arange(size, dtype=np.int32) // windows * (len(ring) // ring.trials)
+        tables = {"_cos": np.cos(np.deg2rad(angles)), "_sin": np.sin(np.deg2rad(angles))}
+        for key, table in {**tables, "_trial_start": starts}.items():
+            variables.add_array(key, len(table), dtype=table.dtype, values=table, constant=True)
+        variables.add_reference("_ring_rate", ring, "_rate")
         variables.add_reference("_ring_n_up", ring, "n_up")
-        self.contained_objects.append(_BumpCode(self, "", "reduce", when="before_start"))
+        self.contained_objects[:] = [
+            TrialCode(ring, RATES, f"rates_for_{name}", "before_start", 1, clock),
+            _BumpCode(self, "", "reduce", "before_start", 2),
+        ]
         self._enable_group_attributes()
 
     @staticmethod
@@ -84,11 +88,11 @@ class RingReadout(Group):
     ) -> dict[str, Any]:
         """The variables that place one trial's windows, on each of these rings."""
         rows = [
-            (ring, *window_neurons(n, w.location, w.width), floor)
+            (ring * n, *window_neurons(n, w.location, w.width), floor)
             for ring in rings
             for w in windows
         ]
-        keys = ("_window_ring", "_window_first", "_window_count", "_floor")
+        keys = ("_ring_start", "_window_first", "_window_count", "_floor")
         return dict(zip(keys, np.transpose(rows), strict=True))
 
 
@@ -138,9 +142,7 @@ class RingRecording(Recording):
 
     def coordinates(self, parameters: Any) -> dict[str, tuple[str, Any, dict[str, str]]]:
         count = parameters.neurons
-        neurons = np.arange(count) if self.neurons is None else np.array(self.neurons)
-        if neurons.min() < 0 or neurons.max() >= count or len(set(neurons)) < len(neurons):
-            raise InputError(f"must be different numbers from 0 to {count - 1}", ("neurons",))
+        neurons = chosen_neurons(self.neurons, count)
         return {
             "neuron": ("neuron", neurons, {}),
             "angle": ("neuron", parameters.angles[neurons % parameters.n], {"units": "degrees"}),
@@ -151,8 +153,11 @@ class RingRecording(Recording):
         return self.neurons if dim == "neuron" else None
 
     def attach(self, group: Any, source: str) -> Any:
-        windows, rings = self.sources(group.parameters)[source]
-        return RingReadout(group, len(windows) * len(rings), source)
+        windows, rings = self.sources(group.made_with)[source]
+        return RingReadout(group, len(windows) * len(rings), f"{group.name}_{source}")
+
+    def signature(self, parameters: Any, source: str) -> object:
+        return list(map(len, self.sources(parameters)[source]))
 
     def values(self, parameters: Any) -> dict[str, Any]:
         return {

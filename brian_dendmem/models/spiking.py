@@ -1,16 +1,16 @@
 """An integrate-and-fire soma with dendrites that NMDA and Kir channels make bistable."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 from brian2 import Equations, ms, volt
-from brian2.utils.stringtools import get_identifiers
 
 from brian_dendmem.codegen.cell_step import CellStep, SpikeReset, serve_spikes
 from brian_dendmem.errors import InputError
 from brian_dendmem.models import ports
-from brian_dendmem.models.base import Model
+from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.mechanism import Mechanism
 from brian_dendmem.models.spiking_plugs import SpikingDrive, SpikingRecording
 from brian_dendmem.parameters.spiking import CURRENT, SpikingParameters
@@ -116,14 +116,13 @@ class SpikingAutapse(Model):
     noise_like = 1 * CURRENT
     shared_parameters = False
     bounds: ClassVar[dict[Any, float]] = {volt.dim: 1.0}
-    batch_neurons = 256
-    tile_neurons = 32
-    gpu_neurons = 2**16
-    lanes = 16
-    step_seconds = 1e-8
 
     def __init__(self, N: int = 1, **options: Any) -> None:
         super().__init__(**{"trials": N, **options})
+
+    @classmethod
+    def has_own_init(cls) -> bool:
+        return cls.__init__ is not SpikingAutapse.__init__
 
     @classmethod
     def own_equations(cls, parameters: Any) -> Equations:
@@ -147,24 +146,27 @@ class SpikingAutapse(Model):
         check = ports.noting_share("autapse * jump", "autapse * jump")
         return {"threshold": THRESHOLD, "reset": ON_SPIKE + check + own_spike}
 
-    @classmethod
-    def also_used(cls) -> set[str]:
-        return get_identifiers(f"{THRESHOLD} {ON_SPIKE} V_reset autapse jump")
-
     def _prepare(self) -> None:
         self.contained_objects.remove(self.resetter["spike"])
         self.resetter["spike"] = SpikeReset(self)
         self.contained_objects.append(self.resetter["spike"])
 
+    def get_ready(self, namespace: Mapping[str, Any]) -> None:
+        ports.check_names(self, namespace)
+        super().get_ready(namespace)
+
     def before_run(self, run_namespace: Any = None) -> None:
-        ports.check_names(self, run_namespace)
         serve_spikes(self)
         super().before_run(run_namespace)
+
+    def fault(self, read: Reader) -> str:
+        return ports.problem_of(read(ports.FAULT))
 
     def _check_for_invalid_states(self) -> None:
         noted = self.variables[ports.FAULT].get_value()
         faults, noted[:] = noted.copy(), 0  # so that a mended network can run on
-        ports.check_fault(faults, self.name)
+        if problem := ports.problem_of(faults):
+            raise InputError(problem, place=f"{self.name}[{np.flatnonzero(faults)[0]}]")
         super()._check_for_invalid_states()
 
     def __getitem__(self, item: Any) -> ports.Cells:
@@ -183,7 +185,7 @@ class SpikingAutapse(Model):
 
         A spike whose dendrite or weight is out of range makes the run raise `InputError`.
         """
-        dendrites = self.parameters.dendrites
+        dendrites = self.made_with.dendrites
         if isinstance(dendrite, str):
             gates = {i: self.gates(i) for i in dendrites}
             return ports.on_pre(gates, weight, None if dendrite == "all" else dendrite)
@@ -193,14 +195,22 @@ class SpikingAutapse(Model):
         return ports.on_pre({compartment: self.gates(compartment)}, weight)
 
 
+def _sum(terms: list[str], whole: str) -> str:
+    """Brian2 runs out of depth on a long sum, so each 25 terms go into a call that keeps them."""
+    if len(terms) > 25:
+        terms = [whole.format(" + ".join(terms[k : k + 25])) for k in range(0, len(terms), 25)]
+    return " + ".join(terms)
+
+
 @cache
 def _cell(
     soma: tuple[Mechanism, ...], dendrite: tuple[Mechanism, ...], dendrites: range
 ) -> Equations:
-    total = " + ".join(f"v_dend_{i}" for i in dendrites)
+    total = _sum([f"v_dend_{i}" for i in dendrites], "clip({}, -inf*volt, inf*volt)")
+    up = _sum([f"int(v_dend_{i} > V_up)" for i in dendrites], "int({})")
     parts = [
         f"v_difference = {len(dendrites)}*v_soma - ({total}) : volt",
-        f"n_up = {' + '.join(f'int(v_dend_{i} > V_up)' for i in dendrites)} : integer",
+        f"n_up = {up} : integer",
         SPIKING,
     ]
     equations = []

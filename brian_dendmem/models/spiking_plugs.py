@@ -58,6 +58,9 @@ class SpikingDrive(Drive):
             trains.append(Arrivals(group, "\n".join(lines), k))
         return trains
 
+    def signature(self, group: Any) -> object:
+        return self.layout, group.arrival(0), group.arrival(1)
+
     def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
         compartments = range(parameters.n_dendrites + 1)
         for each in stimuli:

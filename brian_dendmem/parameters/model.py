@@ -9,10 +9,11 @@ from brian_dendmem.parameters.frozen import Frozen
 
 
 class ModelParameters(Frozen):
-    """A model's parameters. A field that the equations name becomes a variable of the group."""
+    """A model's parameters. Each number becomes a variable of the group."""
 
     sizes: ClassVar[tuple[str, ...]] = ()  # shape the generated code
     fixed: ClassVar[tuple[str, ...]] = ()  # the others that cannot change during a run
+    indirect: ClassVar[tuple[str, ...]] = ()  # act only through values that are derived from them
 
     rings: ClassVar[int] = 1  # equal parts of a trial, each with its own noise and inhibition
 

@@ -10,16 +10,15 @@ from pydantic import Field, model_validator
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, under
-from brian_dendmem.parameters.frozen import Positive
+from brian_dendmem.parameters.frozen import Positive, plain
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text
 from brian_dendmem.parameters.weights import (
     Array,
     Circuit,
-    Function,
     Matrix,
+    Points,
     PowerLaw,
-    Table,
     Weights,
 )
 from brian_dendmem.parameters.wiring import Wiring, autapse_wiring, ring_wiring
@@ -104,13 +103,9 @@ class RateParameters(ModelParameters):
                 source = {key: weights[key] for key in Matrix.SOURCES if key in weights}
                 rest = {key: value for key, value in weights.items() if key not in source}
                 weights = {**rest, "data": Matrix.from_keys(source, {}).data}
-        if isinstance(weights, Function):
-            sizes = {key: values[key] for key in ("n", "n_dendrites") if key in values}
-            distances = cls(**sizes).distances
-            options = {name: getattr(weights, name) for name in Weights.model_fields}
-            with under("weights"):
-                table = weights.at(distances)
-            weights = Table(values=table, spacing=np.max(distances[:2]) or 1, **options)
+        weights = plain(weights)
+        if isinstance(points := weights.get("points"), Points):  # its own, as it may read more
+            weights["points"] = Points(points.function, points.known)
         return {**values, "weights": weights}
 
 

@@ -22,6 +22,7 @@ class SpikingParameters(ModelParameters):
 
     sizes: ClassVar[tuple[str, ...]] = ("n_dendrites",)
     fixed: ClassVar[tuple[str, ...]] = ("V_init",)
+    indirect: ClassVar[tuple[str, ...]] = ("NMDA_offset", "NMDA_power")
 
     n_dendrites: int = Field(10, ge=1, le=limits.DENDRITES)
     # Each dendrite's NMDA conductance, strongest first, in place of the formula below.

@@ -60,7 +60,8 @@ _SHOWN = {
 _SI_BASE = {"m": "meter", "kg": "kilogram", "s": "s", "A": "ampere", "K": "kelvin", "mol": "mole"}
 
 
-def _si_name(dimension: Any) -> str:
+def si_name(dimension: Any) -> str:
+    """A dimension in SI base units; nothing for a plain number."""
     powers = {name: dimension.get_dimension(symbol) for symbol, name in _SI_BASE.items()}
     return "*".join(
         name if power == 1 else f"{name}**{power:g}" for name, power in powers.items() if power
@@ -69,7 +70,7 @@ def _si_name(dimension: Any) -> str:
 
 def shown_unit(dimension: Any) -> tuple[str, float]:
     """The name and SI size of the unit in which results give values of this dimension."""
-    return _SHOWN.get(dimension) or (_si_name(dimension), 1.0)
+    return _SHOWN.get(dimension) or (si_name(dimension), 1.0)
 
 
 def tidy(value: float) -> float:

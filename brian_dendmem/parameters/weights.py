@@ -85,7 +85,7 @@ class Weights(Frozen):
         if isinstance(values, Weights):
             return values
         if callable(values):
-            return Function(function=values)
+            return Function(points=Points(values, {}))
         if isinstance(values, str):
             values = {"kind": values}
         if not isinstance(values, Mapping):
@@ -211,19 +211,52 @@ class Table(Profile):
         return np.interp(position, np.arange(len(self.values)), self.values, right=0.0)
 
 
+class Points:
+    """A function's weights, each read from it once. Without the function, there are no more."""
+
+    def __init__(self, function: Callable[[Any], Any] | None, known: Mapping[float, float]) -> None:
+        self.function, self.known = function, dict(known)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Points, (None, self.known)
+
+    def __call__(self, distance: np.float64) -> float:
+        if (key := round(float(distance), 9)) not in self.known:
+            if self.function is None:
+                raise InputError(
+                    f"come from a function, and were kept only at the distances then in use, which "
+                    f"{distance:g} is not. Give the function again, or a formula."
+                )
+            self.known[key] = float(self.function(distance))
+        return self.known[key]
+
+
 class Function(Profile):
-    """Any Python function of one distance."""
+    """Any Python function of one distance. In YAML, its `points` are [distance, weight]."""
 
     kind = "function"
-    function: Callable[[Any], Any]
+    points: Points
 
     @classmethod
     def evaluated(cls, values: Mapping[str, Any], names: Names) -> dict[str, Any]:
-        rest = {key: value for key, value in values.items() if key != "function"}
-        return {**super().evaluated(rest, names), "function": values.get("function")}
+        rest = {key: value for key, value in values.items() if key != "points"}
+        points = values.get("points")
+        if not isinstance(points, Points | None):
+            try:
+                points = Points(None, {float(d): float(w) for d, w in points})
+            except (TypeError, ValueError):
+                raise InputError("expected pairs of distance and weight", ("points",)) from None
+        return {**super().evaluated(rest, names), "points": points}
 
     def formula(self, d: Array, circuit: Circuit | None) -> Array:
-        return np.array([self.function(distance) for distance in d], dtype=float)
+        return np.array(list(map(self.points, d)), dtype=float)
+
+
+def exported(value: Any) -> Any:
+    """Plain data, with each function of distance as the points that have been read from it."""
+    if isinstance(value, dict):
+        return {key: exported(item) for key, item in value.items()}
+    return sorted(map(list, value.known.items())) if isinstance(value, Points) else value
 
 
 class Matrix(Weights):
@@ -303,5 +336,5 @@ def _decoded(data: str) -> "coo_array":
 
 
 KINDS: dict[str, type[Weights]] = {
-    kind.kind: kind for kind in (PowerLaw, Gaussian, Linear, Formula, Table, Matrix)
+    kind.kind: kind for kind in (PowerLaw, Gaussian, Linear, Formula, Table, Function, Matrix)
 }

@@ -8,9 +8,12 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_v
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, shorten, under
-from brian_dendmem.parameters.frozen import Strict, plain
+from brian_dendmem.models.circuits import Circuit
+from brian_dendmem.parameters.frozen import Strict
+from brian_dendmem.parameters.weights import exported
 from brian_dendmem.protocols.presets import ModelChoice, choose_model
-from brian_dendmem.protocols.ranges import Number, Series, Whole, listed, typed, whole
+from brian_dendmem.protocols.ranges import Number, Series, Whole, listed, number, typed, whole
+from brian_dendmem.protocols.runs import Design
 from brian_dendmem.protocols.task import Task
 from brian_dendmem.protocols.yaml_io import Places
 
@@ -19,6 +22,12 @@ def _mapping(value: Any) -> dict[str, Any]:
     if not isinstance(values := typed(value), dict):
         raise InputError(f"expected keys and values, as in {{key: value}}, but is {shorten(value)}")
     return values
+
+
+def _noise(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: number(item) for name, item in value.items() if item is not None}
+    return number(value)
 
 
 def _text(value: Any) -> Any:
@@ -48,9 +57,9 @@ class Epoch(Strict):
     stimulus
         One stimulus, or a list that is summed.
     noise
-        The noise's strength, sigma.
+        The noise's strength, sigma; in a network, one for all its groups, or one for each name.
     set
-        Parameters that differ from the model's.
+        Parameters and variables that differ from the model's.
     """
 
     name: Text = ""
@@ -58,7 +67,7 @@ class Epoch(Strict):
     stimulus: Annotated[tuple[Values, ...], BeforeValidator(listed)] = Field(
         (), max_length=limits.STIMULI
     )
-    noise: Number = 0
+    noise: Annotated[Any, PlainValidator(_noise)] = None
     set: Values = Field({})
 
     def plain(self) -> dict[str, Any]:
@@ -162,14 +171,18 @@ def _model(value: Any) -> ModelChoice:
     return choose_model(value, Path(), Places())
 
 
+def _is_circuit(maker: Any) -> bool:
+    return isinstance(maker, type) and issubclass(maker, Circuit)
+
+
 class Description(Strict):
     """Everything that decides a result's numbers.
 
     Parameters
     ----------
     model
-        A preset's name, a model file, a model class, or a mapping of one of those under
-        ``preset`` and the parameters to change.
+        A preset's name, a model file, a model class or a function that returns a Network; or a
+        mapping of one of those under ``preset``, and the values to change.
     epochs
         `Epoch` and `Repeat` objects, in order.
     task
@@ -204,20 +217,17 @@ class Description(Strict):
         if (self.task is None) == (not self.epochs):
             problem = "cannot go with a task. Drop one." if self.task else "is missing. Add it."
             raise InputError(problem, ("epochs",))
-        if self.task and "context" not in self.model.cls.Parameters.model_fields:
+        if self.task and not _is_circuit(self.model.maker):
             raise InputError("needs the model overwrite, ordinal or preallocate", ("task",))
         return self
 
-    def expanded(self) -> tuple[tuple[Any, ...], Record]:
-        """The epochs and the record, with what a task needs of them."""
+    def design(self) -> Design:
+        """The epochs and the record, with whatever a task adds to them."""
         if self.task is None:
-            return self.epochs, self.record
-        record = {"every": "50 ms", **dict(self.record.plain())}
-        record["quantities"] = [*(self.record.quantities or ["ring_location"]), "ring_norm"]
-        record["epoch_ends"] = [*self.record.epoch_ends, "location"]
-        return _epochs(self.task.epochs()), Record(**record)
+            return Design(self.epochs, self.record)
+        design = self.task.design(self.record.plain())
+        return design._replace(epochs=_epochs(design.epochs), record=Record(**design.record))
 
     def plain(self) -> dict[str, Any]:
-        cls, values = self.model
-        model = {"preset": cls.preset, **values} if values else cls.preset
-        return {**super().plain(), "model": plain(model)}
+        name, values = self.model.name, exported(self.model.values)
+        return {**super().plain(), "model": {"preset": name, **values} if values else name}

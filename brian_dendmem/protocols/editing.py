@@ -45,6 +45,9 @@ def _with(node: Any, path: list[str], value: Any) -> tuple[Any, Key]:
         return [*node[:index], item, *node[index + 1 :]], (index, *key)
     if not isinstance(node, dict | None):
         raise InputError(f"'{step}' is under a plain value. Set that value as a whole.")
-    item, key = _with((node or {}).get(step), path[1:], value)
+    rest = path[1:]
+    if rest and f"{step}.{rest[0]}" in (node or {}):  # a variable of an object, as in ab.w
+        step, *rest = f"{step}.{rest[0]}", *rest[1:]
+    item, key = _with((node or {}).get(step), rest, value)
     changed = {**(node or {}), step: item}
     return {name: each for name, each in changed.items() if each is not None}, (step, *key)

@@ -1,8 +1,7 @@
 """A protocol with its arithmetic done: what each run must do, and what it must keep."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
@@ -12,199 +11,213 @@ from brian2.units import ms
 from numpy.typing import NDArray
 
 from brian_dendmem import limits
-from brian_dendmem.errors import InputError, suggestion, under, unknown
+from brian_dendmem.codegen.usage import names_used
+from brian_dendmem.engine.build import Call
+from brian_dendmem.engine.builder import Builder, Start, Values, of_group
+from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.units import as_text, require_dimension
-from brian_dendmem.protocols.conditions import Conditions
+from brian_dendmem.protocols import arguments, inputs
 from brian_dendmem.protocols.description import Description
-from brian_dendmem.protocols.outputs import Output, outputs_of
-from brian_dendmem.protocols.task import SCORES, score
+from brian_dendmem.protocols.outputs import Coordinates, Output, Quantities, outputs_of
+from brian_dendmem.protocols.runs import Runs
 from brian_dendmem.protocols.timeline import Slot, epoch_steps, unroll, used_by, whole_steps
 from brian_dendmem.result_files import EPOCH_LABELS
+from brian_dendmem.sweeps.fingerprints import digest
 
 T = TypeVar("T")
 
 _DIMENSIONS = ("trial", "time", *EPOCH_LABELS, "dt")
-_CHECKS = 5000  # epochs tried before a run; the rest are checked as they come
+_MEMO_BYTES = 2**27
 
 
-class Settings(NamedTuple):
-    """One trial's variables in one epoch."""
+class EpochValues(NamedTuple):
+    """One trial's variables in one epoch, where they are not those of its start."""
 
-    parameters: dict[str, Any]
-    stimulus: dict[str, Any]
-    varies: bool  # whether the stimulus changes within the epoch
-    random: bool  # whether trials of one condition part ways here
+    variables: Values  # from `set` and `noise`
+    stimuli: inputs.Stimuli
 
 
 class Plan:
     """Evaluates a protocol piece by piece, each piece once for the values that it depends on."""
 
-    def __init__(self, description: Description, seed: int = 0) -> None:
-        self.description = description
-        entries, self.record = description.expanded()
-        self.model, given = description.model
-        self.conditions = conditions = Conditions(description, seed)
+    def __init__(self, description: Description, seed: int, builder: Builder | None = None) -> None:
+        self.description, self.builder = description, builder or Builder()
+        self.design = design = description.design()
+        self.runs = runs = Runs(description, design, seed)
+        self.first_row = first = runs.first()
         self._memo: dict[tuple[Any, ...], Any] = {}
-        self._memo_size = 1000
+        self._memo_size = 16
 
-        fields = self.model.Parameters.model_fields
-        self._swept = [name for name in conditions.axes if name in fields]
-        self._model_names = sorted({*self._swept, *names_in(given)} & set(conditions.axes))
-        self._varying = {k: v for k, v in given.items() if names_in(v) & conditions.axes.keys()}
-        with under("model"):
-            constant = {key: value for key, value in given.items() if key not in self._varying}
-            self._constant = self.model.Parameters.evaluated(constant, {})
-        with under("dt"):
-            dt = self.model.default_dt if description.dt is None else evaluate(description.dt)
-            self.dt_with_unit = require_dimension(dt, 1 * ms)
-            if not 1e-12 < (dt := float(dt)) < 1e6:
-                raise InputError("must be positive, and between a picosecond and days")
-            self.dt = dt
+        self._options = design.record.model_extra or {}
+        self.record_names = sorted(names_in(self._options) & first.keys())
+        self._sort_model_values(names_in([_texts(design.epochs), self._options]))
+        self.first_start = self.start(first)
+        build = self.first_start.build
+        self.dt = build.dt
+        size = sum(each.size for each in build.arrays.values())
+        self._memo_size = max(16, min(20_000, _MEMO_BYTES // (8 * size)))
 
-        self._first = first = conditions.trial_names(range(1))[1][0]
-        self._options = self.record.model_extra or {}
-        for key in self._options.keys() - self.model.Recording.model_fields.keys():
-            known = [*type(self.record).model_fields, *self.model.Recording.model_fields]
-            raise unknown("key", key, known, ("record", key))
-        self._record_names = sorted(names_in(self._options) & first.keys())
-        self.first_parameters, self.first_recording = self.parameters(first), self.recording(first)
-        self._memo_size = max(16, min(20_000, 2**22 // self.first_parameters.neurons))
-        self.outputs = self._outputs(first)
-        with under("record"):
-            self.coordinates = self.first_recording.coordinates(self.first_parameters)
-
-        reserved = {
-            *_DIMENSIONS,
-            *self.coordinates,
-            *self.first_recording.readouts(self.first_parameters),
+        quantities = self.quantities(first)
+        self.outputs = self.outputs_at(first)
+        self.coordinates = self.coordinates_at(first)
+        self.reserved = {
+            *(*_DIMENSIONS, *design.scores),
+            *(name for each in quantities.values() for name in each.labels()),
+            *(each.prefix + name for each in quantities.values() for name in each.own),
             *(name for output in self.outputs for name in (output.name, *output.dims)),
         }
-        self.slots = unroll(entries, reserved | first.keys())
-        self._templates = {slot.key: slot for slot in self.slots}
+        self.slots = unroll(design.epochs, self.reserved | first.keys())
+        self.templates = {slot.key: slot for slot in self.slots}
         self._epoch_names = {
             key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
-            for key, (epoch, _, _) in self._templates.items()
+            for key, (epoch, _, _) in self.templates.items()
         }
-        self._reserved = reserved | set(self.scalars)
-        stimuli = [slot.epoch.stimulus for slot in self._templates.values()]
-        self.drive = self.model.Drive(self.model.Drive.layout_for(stimuli))
+        self.drives, self.driven = inputs.drives_for(build, self.templates.values())
         self._lay_out_time()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Plan, (self.description, self.conditions.seed)
+        return Plan, (self.description, self.runs.seed)
 
-    def seeded(self, seed: int) -> Self:
-        """The same plan under another seed. The two share what they have evaluated."""
+    def for_run(self, seed: int, builder: Builder) -> Self:
+        """The plan under another seed, for the model as it is now."""
         plan = object.__new__(type(self))
-        vars(plan).update(vars(self), conditions=copy(self.conditions))
-        plan.conditions.seed = seed
-        return plan
+        vars(plan).update(vars(self), runs=copy(self.runs), builder=builder)
+        plan.runs.seed = seed
+        start, was = plan._make_start(self.first_row), self.first_start
+        if start.build is was.build and start.digest(start.changes) == was.digest(was.changes):
+            return plan
+        return type(self)(self.description, seed, builder)
 
-    def parameters(self, names: Names) -> Any:
-        """The model's parameters in one condition."""
+    def start(self, row: Names) -> Start:
+        """The model, and its values, as a trial begins."""
+        return self._once("model", self.model_names, row, lambda: self._make_start(row))
 
-        def make() -> Any:
-            swept = {name: names[name] for name in self._model_names}
-            values = {**self._varying, **{name: names[name] for name in self._swept}}
-            try:
-                values = self.model.Parameters.evaluated(values, swept)
-                parameters = self.model.Parameters.from_evaluated({**self._constant, **values})
-                parameters.check_step(self.dt_with_unit)
-            except InputError as error:
-                section = "sweep" if set(error.key[:1]) & set(self._swept) else "model"
-                raise InputError(error.problem, (section, *error.key)) from None
-            return parameters
-
-        return self._once("model", self._model_names, names, make)
-
-    def tables(self, names: Names) -> dict[str, np.ndarray]:
+    def tables(self, row: Names) -> Values:
         """The arrays that a batch shares, such as its weights."""
 
-        def make() -> dict[str, np.ndarray]:
+        def make() -> Values:
             with under("model"):
-                return parameters.tables()
+                return start.tables()
 
-        parameters = self.parameters(names)
-        return self._once("tables", self._model_names, names, make, keep=False)
+        start = self.start(row)
+        return self._once("tables", self.model_names, row, make, keep=False)
 
-    def recording(self, names: Names) -> Any:
-        """The model's own options under ``record``, for one trial."""
+    def quantities(self, row: Names) -> dict[str, Quantities]:
+        """What each group can record."""
 
-        def make() -> Any:
+        def make() -> dict[str, Quantities]:
+            groups, found = start.build.groups, {}
+            options = inputs.by_group(self._options, groups)
             with under("record"):
-                return self.model.Recording.parse(self._options, names)
+                for key in self._options:
+                    self._check_option(key, groups)
+                for label in groups:
+                    try:
+                        found[label] = Quantities(start, label, options.get(label, {}), row)
+                    except InputError as error:
+                        raise of_group(error, label) from None
+            return found
 
-        return self._once("record", self._record_names, names, make)
+        start = self.start(row)
+        return self._once(("record", start.shape), self.record_names, row, make)
 
-    def settings(self, slot: Slot, names: Names) -> Settings:
+    def readout_values(self, row: Names) -> Values:
+        """The variables that place a trial's readouts, such as its windows."""
+
+        def make() -> Values:
+            return {
+                f"{each.group.name}_{name}": np.tile(value, each.copies)
+                for label, each in self.quantities(row).items()
+                if each.recording and any(o.readout.source for o in self.outputs)
+                for name, value in each.recording.values(self.start(row).parameters[label]).items()
+            }
+
+        return self._once("readouts", [*self.model_names, *self.record_names], row, make)
+
+    def outputs_at(self, row: Names) -> list[Output]:
+        """The result's variables, as one run would have them."""
+        quantities = self.quantities(row)
+        with under("record"):
+            return outputs_of(self.design.record, quantities)
+
+    def outputs_for(self, row: Names) -> list[Output]:
+        """The same, worked out only where a run's model is not the first one's shape."""
+        shape = self.start(row).shape
+        if shape == self.first_start.shape:
+            return self.outputs
+        return self._once(("outputs", shape), (), row, lambda: self.outputs_at(row))
+
+    def coordinates_at(self, row: Names) -> Coordinates:
+        """The labels along their dimensions."""
+        used = {dim for output in self.outputs for dim in output.dims}
+        labels = (item for each in self.quantities(row).values() for item in each.labels().items())
+        return {name: label for name, label in labels if label[0] in used}
+
+    def epoch(self, slot: Slot, row: Names) -> EpochValues:
         """One trial's variables in one epoch."""
-        epoch, parameters = slot.epoch, self.parameters(names)
-        names = {**names, **slot.repeats} if slot.repeats else names
+        epoch, start = slot.epoch, self.start(row)
+        names = {**row, **slot.repeats} if slot.repeats else row
         set_names, stimulus_names = (
             [name for name in part if name in names] for part in self._epoch_names[slot.key]
         )
 
-        def variables() -> dict[str, Any]:
+        def variables() -> Values:
             with under(*slot.key):
-                with under("noise"):
-                    noise = evaluate(epoch.noise, names)
-                noise = self.model.checked_noise(noise, "noise") if epoch.noise else 0
-                with under("set"):
-                    now = self._changed(parameters, epoch.set, names)
-            return {**self._numbers(now), "sigma": float(noise)}
+                return inputs.variables(start, epoch, names, self.live(start))
 
-        def stimulus() -> tuple[dict[str, Any], bool, bool]:
-            stimuli = []
+        def stimuli() -> inputs.Stimuli:
             with under(*slot.key, "stimulus"):
-                for index, given in enumerate(epoch.stimulus):
-                    with under(*[index][: len(epoch.stimulus) - 1]):
-                        stimuli.append(self.drive.Stimulus.parse(given, names))
-                values = self.drive.values(stimuli, parameters, self.dt)
-            return values, self.drive.varies(stimuli), self.drive.is_random(stimuli)
+                drives = {label: self.drives[label] for label in self.driven}
+                return inputs.stimuli(start, drives, epoch.stimulus, names)
 
-        # Epochs that change nothing share one set of values.
-        tag = (slot.key, "set") if epoch.set or epoch.noise else "unchanged"
-        values = self._once(tag, [*self._model_names, *set_names], names, variables)
-        sizes = [getattr(parameters, name) for name in parameters.sizes]
-        inputs, varies, random = self._once((slot.key, *sizes), stimulus_names, names, stimulus)
-        return Settings(values, inputs, varies, random or values["sigma"] != 0)
+        values = _UNCHANGED
+        if epoch.set or epoch.noise is not None:
+            tag, used = (slot.key, "set"), [*self.model_names, *set_names]
+            if not epoch.set:  # then all conditions of one shape share the values
+                tag, used = (slot.key, "noise", start.shape), set_names
+            values = self._once(tag, used, names, variables)
+        return EpochValues(
+            values, self._once((slot.key, start.shape), stimulus_names, names, stimuli)
+        )
+
+    def live(self, start: Start) -> list[str]:
+        """The keys of the variables that the model's code uses, or that are recorded."""
+
+        def make() -> list[str]:
+            build, keys = start.build, set(start.build.used)
+            for output in self.outputs:
+                group = build.groups[output.observer.group]
+                names = names_used(" ".join(output.readout.expressions), group.variables)
+                keys.update(filter(None, (build.key(group, name) for name in names)))
+            return sorted(keys & build.arrays.keys())
+
+        return self._once(("live", start.shape), (), {}, make)
+
+    def identity(self, rows: Iterable[Names]) -> str:
+        """Equal only if these runs compute the same, as far as the model has a say."""
+        parts: list[object] = []
+        tables: dict[int, tuple[np.ndarray, str]] = {}
+        for row in {tuple(float(row[n]) for n in self.model_names): row for row in rows}.values():
+            start = self.start(row)
+            for table in self.tables(row).values():
+                if id(table) not in tables:
+                    tables = {} if len(tables) > 16 else tables
+                    tables[id(table)] = table, digest(table)
+                parts.append(tables[id(table)][1])
+            parts.append(start.digest(self.live(start)))
+        return digest(*parts)
 
     def steps(self, condition: int) -> NDArray[np.int64]:
         """The length of each epoch in one condition."""
-        shape = self.conditions.shape
-        index = np.unravel_index(condition, shape)
-        return np.broadcast_to(self.epoch_steps, (*shape, len(self.slots)))[index]
-
-    def equations(self, parameters: Any) -> Any:
-        """The model's equations, for these parameters' sizes."""
-        sizes = {name: getattr(parameters, name) for name in parameters.sizes}
-        with under("model"):
-            return self._once(
-                "equations", sorted(sizes), sizes, lambda: self.model.compose(parameters)
-            )
-
-    @cached_property
-    def scalars(self) -> dict[str, str]:
-        """The units of the variables with one value per trial, other than draws."""
-        return SCORES if self.description.task else {}
-
-    def scores(
-        self, runs: range, names: list[dict[str, Any]], chunk: dict[str, np.ndarray]
-    ) -> dict[str, np.ndarray]:
-        """Those variables, from what was recorded in `runs`."""
-        if not self.description.task:
-            return {}
-        before_response = [self.steps(run // self.conditions.trials)[:-1].sum() for run in runs]
-        counted = np.array(before_response) // self.every + 1
-        return score(names, chunk["location_end"][:, -1], chunk["ring_norm"], counted)
+        index = np.unravel_index(condition, self.runs.shape)
+        sizes = self.epoch_steps.shape
+        return self.epoch_steps[tuple(at % size for at, size in zip(index, sizes, strict=False))]
 
     def shape_of(self, output: Output) -> tuple[int, ...]:
-        """One trial's share of a variable. A list of events has its length only after the run."""
-        if output.kind == "events":
-            return (0,)
-        along = self.samples if output.kind == "samples" else len(self.slots)
-        return (along, output.width) if output.readout.dim else (along,)
+        """One trial's share of a variable."""
+        along = {"samples": [self.samples], "events": []}.get(output.kind, [len(self.slots)])
+        return (*along, *output.shape)
 
     @cached_property
     def trial_bytes(self) -> int:
@@ -212,49 +225,65 @@ class Plan:
         return 8 * sum(math.prod(self.shape_of(output)) for output in self.outputs)
 
     @cached_property
-    def neuron_steps(self) -> float:
-        """One trial's work, in a condition of average length and the first one's size."""
-        return float(self.epoch_steps.sum(axis=-1).mean()) * self.first_parameters.neurons
+    def mean_length(self) -> float:
+        """A trial's steps, in a condition of average length."""
+        return float(self.epoch_steps.sum(axis=-1).mean())
 
-    def check(self) -> None:
-        """Evaluate the conditions ahead of a run, so that bad values are found at once."""
-        if self.trial_bytes > limits.TRIAL_BYTES or (
-            self.trial_bytes * self.conditions.runs > limits.RESULT_BYTES
-        ):
-            raise InputError(
-                f"the result would take {self.trial_bytes * self.conditions.runs / 1e9:,.1f} GB, "
-                f"and {self.trial_bytes / 1e9:,.2f} GB a trial. Record less often, fewer "
-                "quantities or neurons, or fewer trials.",
-                ("record", "every"),
+    def _sort_model_values(self, used_elsewhere: set[str]) -> None:
+        """Find what the model's values depend on, and evaluate those that never change."""
+        (maker, given), runs = self.description.model, self.runs
+        spare = runs.draws.keys() - used_elsewhere - names_in(given)
+        self._named = [
+            name for name in arguments.names_taken(maker) if name in {*runs.axes, *spare}
+        ]
+        self.model_names = sorted({*self._named, *names_in(given)} & self.first_row.keys())
+        self._settings = {key: value for key, value in given.items() if "." in key}
+        given = {k: v for k, v in given.items() if k not in self._settings and k not in self._named}
+        self._varying = {k: v for k, v in given.items() if names_in(v) & self.first_row.keys()}
+        with under("model"):
+            constant = {key: value for key, value in given.items() if key not in self._varying}
+            self._constant = arguments.evaluated(maker, constant, {})
+        self._dt = None
+        if self.description.dt is not None:
+            with under("dt"):
+                self._dt = float(require_dimension(evaluate(self.description.dt), 1 * ms))
+                if not 1e-12 < self._dt < 1e6:
+                    raise InputError("must be positive, and between a picosecond and days")
+
+    def _make_start(self, row: Names) -> Start:
+        maker, names = self.description.model.maker, {n: row[n] for n in self.model_names}
+        try:
+            values = {**self._varying, **{name: row[name] for name in self._named}}
+            values = {**self._constant, **arguments.evaluated(maker, values, names)}
+            start = self.builder.start(Call(maker, values, self._dt, self.runs.seed))
+            if self._settings:
+                start = start.merged(start.changed(self._settings, names, running=False))
+                start.check_step({})
+        except InputError as error:
+            name = error.key[0] if error.key else None
+            section = (
+                "model"
+                if name not in self._named
+                else "sweep"
+                if name in self.runs.axes
+                else "draw"
             )
-        probes = self.conditions.probes
-        for names in probes([*self._model_names, *self._record_names]):
-            names = {**self._first, **names}
-            parameters = self.parameters(names)
-            same = [
-                getattr(parameters, n) == getattr(self.first_parameters, n)
-                for n in parameters.sizes
-            ]
-            if (self._record_names or not all(same)) and self._outputs(names) != self.outputs:
-                raise InputError(
-                    "has a different shape in each condition. Record only quantities whose size "
-                    "is not swept, or run each size on its own.",
-                    ("record",),
-                )
-        ends = list(probes(self._model_names))
-        for names in (ends[0], ends[-1]):
-            self.tables(names)
-        others = self.slots[:: -max(1, len(self.slots) // 500)]
-        slots = [*self._templates.values(), *others]
-        tried = {}
-        for key, (epoch, _, _) in self._templates.items():
-            used = used_by(epoch) | set(self._model_names if epoch.set else ())
-            some = itertools.islice(probes(used), max(4, _CHECKS // len(slots)))
-            tried[key] = [{**self._first, **names} for names in some]
-        for slot in slots:
-            for names in tried[slot.key]:
-                self.settings(slot, names)
-        self._check_names(self._reserved)
+            raise InputError(error.problem, (section, *error.key)) from None
+        if self._dt is not None and not math.isclose(start.build.given_dt or 0, self._dt):
+            problem = "is the default clock's step, which the model does not leave to it. Drop it."
+            raise InputError(problem, ("dt",))
+        return start
+
+    def _check_option(self, key: str, groups: Mapping[str, Any]) -> None:
+        label, _, name = key.rpartition(".")
+        if (label in groups and label) or (key in groups and isinstance(self._options[key], dict)):
+            return
+        own = groups[""].Recording.model_fields if "" in groups else {}
+        if name not in own or label:
+            known = [*type(self.design.record).model_fields, *own]
+            raise unknown(
+                "key", key, [*known, *(f"{each}.{name}" for each in groups if each)], (key,)
+            )
 
     def _once(
         self, tag: Any, used: Iterable[str], names: Names, make: Callable[[], T], keep: bool = True
@@ -267,64 +296,17 @@ class Plan:
                 values = ", ".join(
                     f"{name} = {as_text(names[name])}" for name in dict.fromkeys(used)
                 )
-                raise InputError(
-                    error.problem + (values and f" (At {values}.)"), error.key
-                ) from None
+                at = "" if "(At " in error.problem else values and f" (At {values}.)"
+                raise InputError(error.problem + at, error.key) from None
             if len(self._memo) > self._memo_size:
                 self._memo = {}
             if keep:
                 self._memo[key] = found
         return found
 
-    def _outputs(self, names: Names) -> list[Output]:
-        parameters, recording = self.parameters(names), self.recording(names)
-        equations = self.equations(parameters)
-        with under("record"):
-            return outputs_of(self.record, recording, parameters, equations)
-
-    def _numbers(self, parameters: Any) -> dict[str, Any]:
-        """The variables that the parameters decide, in SI."""
-        numbers: dict[str, Any] = {}
-        for name, given in parameters.values().items():
-            value = np.asarray(given, float)
-            if value.ndim and value.size not in (1, parameters.neurons):
-                problem = "must be one value. To try several, sweep it."
-                raise InputError(problem, ("model", name))
-            numbers[name] = value if value.ndim else value.item()
-        return numbers
-
-    def _changed(self, parameters: Any, changes: dict[str, Any], names: Names) -> Any:
-        if not changes:
-            return parameters
-        for name in changes.keys() & {*parameters.sizes, *parameters.fixed}:
-            raise InputError(
-                "cannot change during a run. Put it under model, or sweep it.", (name,)
-            )
-        changed = parameters.replace(**parameters.evaluated(changes, names))
-        changed.check_step(self.dt_with_unit)
-        return changed
-
-    def _check_names(self, reserved: set[str]) -> None:
-        used = {
-            *self._model_names,
-            *self._record_names,
-            *(["pair"] if self.description.task else []),
-        }.union(*(used_by(slot.epoch) for slot in self._templates.values()))
-        for section, names in (("sweep", self.conditions.axes), ("draw", self.conditions.draws)):
-            for name in names:
-                if name in reserved:
-                    problem = (
-                        "is also a quantity or a dimension of the result. Choose another name."
-                    )
-                    raise InputError(problem, (section, name))
-                if name not in used:
-                    hint = suggestion(name, self.model.Parameters.model_fields)
-                    problem = f"is used nowhere. Use it, or remove it. {hint}".strip()
-                    raise InputError(problem, (section, name))
-
     def _lay_out_time(self) -> None:
-        record = self.record
-        self.epoch_steps = epoch_steps(self.slots, self.conditions, self.dt)
+        record = self.design.record
+        self.epoch_steps = epoch_steps(self.slots, self.runs, self.dt)
         self.total_steps = int(self.epoch_steps.sum(axis=-1).max())
         if not 0 < self.total_steps <= limits.STEPS:
             raise InputError(f"must last from 1 to {limits.STEPS:,} steps in all", ("epochs",))
@@ -340,3 +322,13 @@ class Plan:
         if record.epoch_means and record.epoch_means.last is not None:
             with under("record", "epoch_means", "last"):
                 self.mean_steps = int(whole_steps(record.epoch_means.last, self.dt, {}, least=1))
+
+
+_UNCHANGED: Values = {}
+
+
+def _texts(entries: Any) -> list[Any]:
+    """The names in the arithmetic of some epochs, with those of the epochs in their repeats."""
+    return [
+        _texts(each.epochs) if hasattr(each, "repeat") else list(used_by(each)) for each in entries
+    ]

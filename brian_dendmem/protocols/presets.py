@@ -1,30 +1,77 @@
-"""From a protocol's ``model`` entry to a class and its parameters."""
+"""From a protocol's ``model`` entry to a class or a function, and its values."""
 
-from collections.abc import Mapping
-from importlib import import_module
+import inspect
+import runpy
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from brian_dendmem.builtin import builtin_files
-from brian_dendmem.errors import InputError, Key, shorten, under, unknown
+from brian_dendmem.engine.build import Maker
+from brian_dendmem.errors import InputError, Key, choice_among, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
+from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, PreallocateCircuit
+from brian_dendmem.models.rate_autapse import RateAutapse
+from brian_dendmem.models.ring import BistableRing
+from brian_dendmem.models.spiking import SpikingAutapse
+from brian_dendmem.parameters.rate import RateParameters
+from brian_dendmem.protocols.arguments import names_taken, own_arguments
 from brian_dendmem.protocols.ranges import typed
 from brian_dendmem.protocols.yaml_io import Places, read_file
 from brian_dendmem.result_files import as_path
 
-for _module in ("ring", "rate_autapse", "spiking", "circuits"):
-    import_module(f"brian_dendmem.models.{_module}")  # each class registers itself
+F = TypeVar("F", bound=Callable[..., Any])
+
+PRESET_CLASSES: dict[str, type[Model]] = {
+    cls.preset: cls
+    for cls in (
+        *(BistableRing, RateAutapse, SpikingAutapse),
+        *(OverwriteCircuit, OrdinalCircuit, PreallocateCircuit),
+    )
+}
+_FUNCTIONS: dict[str, Maker] = {}
 
 
 class ModelChoice(NamedTuple):
-    """A model class, and its parameters as plain data that may hold arithmetic."""
+    """What makes a model, and its values as plain data that may hold arithmetic."""
 
-    cls: type[Model]
+    maker: Maker
     values: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """The model's name in YAML."""
+        return getattr(self.maker, "preset", self.maker.__name__)
+
+    @property
+    def cls(self) -> type[Model]:
+        """The model's class, for what works on no network."""
+        if not isinstance(self.maker, type):
+            raise InputError("must be one of the package's models, or a subclass", ("model",))
+        return self.maker
+
+    @property
+    def is_preset(self) -> bool:
+        """Whether the class is the package's own."""
+        return self.maker in PRESET_CLASSES.values()
+
+
+def register_model(function: F) -> F:
+    """Let YAML files and results name a function that returns a Network. It is also a decorator."""
+    _FUNCTIONS[function.__name__] = function
+    return function
+
+
+def load_plugin(path: Path) -> None:
+    """Run a Python file, and let protocols name the classes and the functions that it defines."""
+    name = "dendmem_plugin"
+    for key, found in runpy.run_path(str(path), run_name=name).items():
+        if inspect.isfunction(found) and found.__module__ == name and not key.startswith("_"):
+            register_model(found)
 
 
 def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
-    """Follow presets and model files down to a class. `places` learns the lines of those files."""
+    """Follow presets and model files down to the maker. `places` learns those files' lines."""
     if isinstance(entry, ModelChoice):
         return entry
     values = dict(entry) if isinstance(entry, Mapping) else {"preset": entry}
@@ -33,13 +80,13 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
         if "preset" not in values:
             raise InputError("names no preset. Add one, as in {preset: ring}.")
         preset = values.pop("preset")
-        if isinstance(preset, type) and issubclass(preset, Model):
-            if not preset.__module__.startswith("brian_dendmem.") or not hasattr(preset, "preset"):
-                break
+        if callable(preset) and preset in PRESET_CLASSES.values():
             preset = preset.preset  # so that a class and its name give equal protocols
-        path = _model_file(preset, folder, visited)
-        if path is None:
-            preset = MODEL_CLASSES[preset]
+        if callable(preset):
+            maker = _users_own(preset)
+            break
+        if (path := _model_file(preset, folder, visited)) is None:
+            maker = {**_FUNCTIONS, **MODEL_CLASSES, **PRESET_CLASSES}[preset]
             break
         visited.append(path)
         inherited, lines = read_file(path)
@@ -52,18 +99,7 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
                 **places.lines,
                 ("model", "preset"): own.get(("model", "preset"), ""),
             }
-    if preset.__init__ is not Model.__init__ and not preset.__init__.__module__.startswith(
-        "brian_dendmem."
-    ):
-        raise InputError(
-            f"{preset.__name__} has an __init__ of its own, whose values a sweep could not follow. "
-            "Put equations in `extra`, defaults in `Parameters` and the rest in `add_objects`."
-        )
-    values = {key: value for key, value in values.items() if value is not None}
-    if "sigma" in values:
-        raise InputError("is set by the epochs. Give each noisy one a noise key.", ("sigma",))
-    preset.Parameters.refuse_unknown(values)
-    return ModelChoice(preset, typed(preset.Parameters.portable(values)))
+    return ModelChoice(maker, typed(_portable(maker, values)))
 
 
 def model_of(entry: Any) -> ModelChoice:
@@ -72,17 +108,70 @@ def model_of(entry: Any) -> ModelChoice:
         return choose_model(entry, Path(), Places())
 
 
+def _users_own(maker: Any) -> Maker:
+    is_model = isinstance(maker, type) and issubclass(maker, Model) and hasattr(maker, "preset")
+    if not (is_model or inspect.isfunction(maker)):
+        problem = "Give a model's class, or a function that returns a Network."
+        raise InputError(f"{shorten(maker)} cannot be a model. {problem}")
+    if (name := ModelChoice(maker, {}).name) in builtin_files("models"):
+        raise InputError(f"is named '{name}', as a built-in model is. Rename it.")
+    return maker if is_model else register_model(maker)
+
+
+def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
+    """`given` with its keys checked, objects' variables under dotted keys, and files read."""
+    taken, values = names_taken(maker), {}
+    for key, value in given.items():
+        if key not in taken and isinstance(value, Mapping) and not isinstance(maker, type):
+            values.update({f"{key}.{name}": item for name, item in value.items()})
+        elif key == "sigma" and key not in taken:
+            raise InputError("is set by the epochs. Give each noisy one a noise key.", (key,))
+        elif key not in taken and "." not in str(key) and not _takes_any(maker):
+            raise unknown("key", key, taken, (key,))
+        elif value is not None:
+            values[key] = value
+    for key in [key for key in values if key.endswith(".weights")]:
+        if (isinstance(values[key], Mapping) and "kind" in values[key]) or callable(values[key]):
+            with under(key):
+                values[key] = RateParameters.portable({"weights": values[key]})["weights"]
+    for key in own_arguments(maker):
+        if key in values and not _is_plain(typed(values[key])):
+            problem = "must be a number, a text or a list of them, so that a result can hold it"
+            raise InputError(problem, (key,))
+    return maker.Parameters.portable(values) if isinstance(maker, type) else values
+
+
+def _takes_any(maker: Maker) -> bool:
+    kinds = [each.kind for each in inspect.signature(maker).parameters.values()]
+    return not isinstance(maker, type) and inspect.Parameter.VAR_KEYWORD in kinds
+
+
+def _is_plain(value: Any) -> bool:
+    items = (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    )
+    return isinstance(value, str | int | float) if items is None else all(map(_is_plain, items))
+
+
 def _model_file(preset: Any, folder: Path, visited: list[Path]) -> Path | None:
     """The file that `preset` names, or None if it names a class."""
     builtin = builtin_files("models")
     if not isinstance(preset, str | Path):
         raise InputError(f"expected a preset's name or a file, but is {shorten(preset)}")
     if preset in builtin and builtin[str(preset)] not in visited:
+        if preset in _FUNCTIONS:
+            problem = f"'{preset}' names a built-in model and one of yours. Rename yours."
+            raise InputError(problem, ("preset",))
         return builtin[str(preset)]
-    if preset in MODEL_CLASSES:
+    if preset in MODEL_CLASSES or preset in _FUNCTIONS:
         return None
     if not str(preset).lower().endswith((".yaml", ".yml")):
-        raise unknown("model", preset, {**builtin, **MODEL_CLASSES}, ("preset",))
+        choices = choice_among(preset, {**builtin, **MODEL_CLASSES, **_FUNCTIONS})
+        raise InputError(
+            f"unknown model '{shorten(preset)}'. {choices} If it is your own, name its Python file "
+            "with --plugin; in Python, define its class first, or call register_model.",
+            ("preset",),
+        )
     path = (folder / as_path(preset)).resolve()
     if path in visited or not path.is_file():
         problem = "leads back to itself. End on a preset." if path in visited else "does not exist"

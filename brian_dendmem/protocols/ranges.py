@@ -32,7 +32,8 @@ def typed(value: Any) -> Any:
     return value
 
 
-def _number(value: Any) -> int | float | str:
+def number(value: Any) -> int | float | str:
+    """One number, or arithmetic as text."""
     value = typed(value)
     if not isinstance(value, int | float | str):
         raise InputError(f"expected one number, but is {shorten(value)}")
@@ -41,7 +42,7 @@ def _number(value: Any) -> int | float | str:
 
 def whole(value: Any) -> int:
     """A whole number, perhaps written as arithmetic."""
-    value = require_dimension(evaluate(_number(value)), 1)
+    value = require_dimension(evaluate(number(value)), 1)
     if value != int(value):
         raise InputError(f"must be a whole number, but is {value}")
     return int(value)
@@ -53,7 +54,7 @@ def listed(value: Any) -> Any:
     return list(value) if is_list else [value]
 
 
-Number = Annotated[Any, PlainValidator(_number)]  # a number, or arithmetic as text
+Number = Annotated[Any, PlainValidator(number)]  # a number, or arithmetic as text
 Whole = Annotated[int, BeforeValidator(whole)]
 
 
@@ -119,7 +120,7 @@ def _series(value: Any) -> Range | tuple[Any, ...]:
         raise InputError(f"has over {limits.RANGE_VALUES:,} values. Use fewer.")
     if not (items := listed(value)):
         raise InputError("is empty. Give at least one value.")
-    return tuple(map(_number, items))
+    return tuple(map(number, items))
 
 
 Series = Annotated[Any, PlainValidator(_series)]  # a Range, or a tuple of numbers

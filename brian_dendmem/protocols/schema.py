@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any, Literal, get_args, get_origin
 
 from brian_dendmem.builtin import builtin_files
-from brian_dendmem.models.base import MODEL_CLASSES
 from brian_dendmem.models.ring_readout import Window
 from brian_dendmem.parameters.frozen import Strict, plain
 from brian_dendmem.parameters.weights import KINDS, Matrix
 from brian_dendmem.protocols.description import Description, Draw, Epoch, EpochMeans, Record, Repeat
+from brian_dendmem.protocols.presets import PRESET_CLASSES
 from brian_dendmem.protocols.ranges import Range
 from brian_dendmem.protocols.task import Task
 
@@ -16,6 +16,7 @@ Schema = dict[str, Any]
 
 # Any number may be arithmetic, which only `dendmem check` can judge.
 _NUMBER: Schema = {"type": ["number", "string", "boolean"]}
+_NAME: Schema = {"type": "string"}
 
 
 def _one_or_more(item: Schema) -> Schema:
@@ -52,16 +53,19 @@ def _keys(classes: Iterable[type[Strict]], **special: Schema) -> Schema:
     return {
         "type": "object",
         "properties": properties,
+        "patternProperties": {r"\.": {}},  # an object's own key, as in ab.w
         "additionalProperties": False,
         "required": required,
     }
 
 
 def protocol_schema() -> Schema:
-    """The schema, for the package's own models."""
-    models = [cls for cls in MODEL_CLASSES.values() if cls.__module__.startswith("brian_dendmem.")]
+    """The schema. It knows the keys of the package's own models."""
+    models = PRESET_CLASSES.values()
     parameters = [cls.Parameters for cls in models]
     preset = {"type": "string", "examples": list(builtin_files("models"))}
+    other = {**_NAME, "not": {"enum": list(builtin_files("models"))}}
+    users_own = {"type": "object", "properties": {"preset": other}, "required": ["preset"]}
     sources: Schema = {key: {} for key in Matrix.SOURCES}
     weights = {
         "anyOf": [
@@ -73,13 +77,14 @@ def protocol_schema() -> Schema:
     epochs = {"$ref": "#/$defs/epochs"}
     epoch = _keys(
         [Epoch],
-        stimulus=_one_or_more(_keys(cls.Drive.Stimulus for cls in models)),
+        stimulus=_one_or_more(_keys((cls.Drive.Stimulus for cls in models), group=_NAME)),
+        noise={"anyOf": [_NUMBER, _by_name(_NUMBER)]},
         set={"$ref": "#/$defs/parameters"},
     )
     repeat = _keys([Repeat], repeat={"anyOf": [_NUMBER, _by_name(series)]}, epochs=epochs)
     top = _keys(
         [Description],
-        model={"anyOf": [preset, {"$ref": "#/$defs/parameters"}]},
+        model={"anyOf": [preset, {"$ref": "#/$defs/parameters"}, users_own]},
         sweep=_by_name(series),
         draw=_by_name(_keys([Draw], choice=series)),
         task=_keys([Task], pairs={"type": "array"}),

@@ -10,6 +10,7 @@ from pydantic import Field
 from brian_dendmem.errors import InputError, Key, under
 from brian_dendmem.parameters.frozen import Strict, plain
 from brian_dendmem.protocols.ranges import Number, same_dimension
+from brian_dendmem.protocols.runs import Axis, Design
 from brian_dendmem.tasks import CONTEXTS, EPOCHS, PAIRS, TIMING, Trials
 
 # The names under which a trial's locations reach its epochs, and the units of its scores.
@@ -47,8 +48,21 @@ class Task(Strict):
     response: Number = plain(TIMING.response * _second)
     pairs: tuple[tuple[Number, Number], ...] = Field(PAIRS, min_length=1)
 
-    def epochs(self) -> list[dict[str, Any]]:
-        """The trial's epochs."""
+    def design(self, record: dict[str, Any]) -> Design:
+        """The task's runs, given the keys of a protocol's ``record``."""
+        record = {
+            "every": "50 ms",
+            **record,
+            "quantities": [*record.get("quantities", ["ring_location"]), "ring_norm"],
+            "epoch_ends": [*record.get("epoch_ends", []), "location"],
+        }
+        axes = {
+            "context": Axis(np.array([1.0, 2.0]), labels=CONTEXTS),
+            "pair": Axis(np.arange(len(self.pairs)), self._locations(), "degrees"),
+        }
+        return Design(self._epochs(), record, axes, SCORES, _score, _own_key)
+
+    def _epochs(self) -> list[dict[str, Any]]:
         epochs = []
         for name in EPOCHS:
             epoch = {
@@ -63,8 +77,7 @@ class Task(Strict):
             epochs.append(epoch)
         return epochs
 
-    def locations(self) -> dict[str, np.ndarray]:
-        """Each pair's two locations."""
+    def _locations(self) -> dict[str, np.ndarray]:
         with under("task", "pairs"):
             columns = [
                 same_dimension(dict(enumerate(column))) for column in zip(*self.pairs, strict=True)
@@ -74,21 +87,19 @@ class Task(Strict):
         return dict(zip((FIRST, SECOND), columns, strict=True))
 
 
-def own_key(key: Key) -> Key:
+def _own_key(key: Key) -> Key:
     """The key under ``task`` behind an error in one of its epochs."""
     if len(key) < 3 or key[0] != "epochs":
         return key
     return "task", EPOCHS[int(key[1])].rstrip("12") if key[2] == "duration" else key[-1]
 
 
-def score(
-    names: Sequence[Mapping[str, Any]],
-    report: np.ndarray,
-    ring_norm: np.ndarray,
-    counted: np.ndarray,
+def _score(
+    names: Sequence[Mapping[str, Any]], recorded: Mapping[str, np.ndarray], samples: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Each trial's scores. Energy is the rates' mean norm over the first `counted` samples."""
-    norm = np.linalg.norm(ring_norm, axis=-1)
+    """Each trial's scores. Energy is the rates' mean norm before the response."""
+    report, counted = recorded["location_end"][:, -1], samples[:, -2]
+    norm = np.linalg.norm(recorded["ring_norm"], axis=-1)
     context, first, second = (
         np.array([each[key] for each in names]) for key in ("context", FIRST, SECOND)
     )

@@ -14,9 +14,9 @@ from brian_dendmem.errors import InputError, Key, under
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.parameters.units import as_text, require_dimension
-from brian_dendmem.protocols.conditions import Conditions
 from brian_dendmem.protocols.description import Epoch, Repeat
 from brian_dendmem.protocols.ranges import check_name, series_values
+from brian_dendmem.protocols.runs import Runs
 
 
 class Slot(NamedTuple):
@@ -88,14 +88,14 @@ def _slots(entries: Sequence[Epoch | Repeat], key: Key, repeats: dict[str, Any])
             yield from _slots(entry.epochs, (*key, index, "epochs"), {**repeats, **values})
 
 
-def epoch_steps(slots: Sequence[Slot], conditions: Conditions, dt: float) -> NDArray[np.int64]:
+def epoch_steps(slots: Sequence[Slot], runs: Runs, dt: float) -> NDArray[np.int64]:
     """Each epoch's length, by condition. A swept name that no duration uses has an axis of 1."""
     timed = names_in(list({slot.key: slot.epoch.duration for slot in slots}.values()))
-    shape = [len(values) if name in timed else 1 for name, values in conditions.axes.items()]
+    shape = [size if name in timed else 1 for name, size in zip(runs.axes, runs.shape, strict=True)]
     if math.prod(shape) * len(slots) > limits.SAMPLES:
         problem = f"epochs times swept durations are over {limits.SAMPLES:,}. Use fewer."
         raise InputError(problem, ("sweep",))
-    steps, grid = np.empty((*shape, len(slots)), np.int64), conditions.grid()
+    steps, grid = np.empty((*shape, len(slots)), np.int64), runs.grid()
     known: dict[Any, Any] = {}
     for index, slot in enumerate(slots):
         # The same text takes as long anywhere, unless a repeat's name is in it.
@@ -104,7 +104,7 @@ def epoch_steps(slots: Sequence[Slot], conditions: Conditions, dt: float) -> NDA
             key = (slot.key, *repeated)
         if key not in known:
             with under(*slot.key, "duration"):
-                if names_in(slot.epoch.duration) & conditions.draws.keys():
+                if names_in(slot.epoch.duration) & runs.draws.keys():
                     raise InputError("cannot be drawn. Sweep it instead.")
                 known[key] = whole_steps(slot.epoch.duration, dt, {**grid, **slot.repeats})
         steps[..., index] = known[key]

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import need
@@ -22,9 +22,9 @@ from brian_dendmem.rnn.network import (
 from brian_dendmem.rnn.settings import Settings
 from brian_dendmem.rnn.training import Trainer
 from brian_dendmem.rnn.weights import shapes
-from brian_dendmem.running.children import Brood, PythonChild
-from brian_dendmem.running.executors import Chunk, Tick, execute
-from brian_dendmem.running.stores import workspace
+from brian_dendmem.sweeps.children import Brood, PythonChild
+from brian_dendmem.sweeps.executors import Chunk, Tick, execute
+from brian_dendmem.sweeps.stores import workspace
 
 _TICK_SECONDS = 0.5
 
@@ -107,6 +107,8 @@ class TrainingJob:
     """The `Work` of a sweep. Each run is one network, and a chunk of its own."""
 
     grain = 1
+    modules: tuple[str, ...] = ()
+    definitions: ClassVar[list[Any]] = []
     run_seconds = 10.0
 
     def __init__(self, wanted: list[Settings]) -> None:

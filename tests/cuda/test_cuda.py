@@ -9,12 +9,13 @@ import brian2 as b
 import numpy as np
 import pytest
 import xarray as xr
+from networks.test_networks_against_scripts import check_noise, everything, two_areas
 from support import run, table
 
 from brian_dendmem import BistableRing, InputError, Protocol, RateAutapse, SpikingAutapse
 from brian_dendmem.codegen import cuda_toolkit
-from brian_dendmem.protocols.plan import Plan
-from brian_dendmem.running.job import Job
+from brian_dendmem.engine.pool import Pool
+from brian_dendmem.protocols.job import Job
 
 
 def lacking(find):
@@ -51,9 +52,38 @@ def device(request, monkeypatch):
     return {"backend": "cuda", "batch": 3}
 
 
+class Saturating(BistableRing):
+    extra = "r = clip(v, 0, 12) : 1\nI_extra = z : 1"
+
+    def add_objects(self):
+        self.run_regularly("T_up -= 0.1", dt=5 * b.ms)
+
+
 CUE = {"amplitude": "A", "location": 350}
 MOVING = {"amplitude": 9, "final_amplitude": 20, "location": 90, "final_location": 120}
 PROTOCOLS = {
+    "own rate": {
+        "model": {"preset": Saturating, "n": 70},
+        "epochs": {"duration": "80 ms", "stimulus": {"amplitude": 30, "location": 0}},
+        "record": {"every": "40 ms", "quantities": ["z", "n_up", "amplitude", "r_total"]},
+    },
+    "two rings": {
+        "model": {"preset": two_areas, "n": 50, "ab.w": 1},
+        "epochs": {
+            "duration": "80 ms",
+            "stimulus": {"group": "a", "amplitude": 30, "location": 0},
+            "noise": {"b": 3},
+        },
+        "record": {"every": "40 ms", "quantities": ["b.v", "b.location"]},
+    },
+    "network": {
+        "model": everything,
+        "epochs": [{"duration": "15 ms"}, {"duration": "10 ms", "set": {"cells.drive": 2}}],
+        "record": {
+            "quantities": ["cells.v", "cells.spike_times", "late.spike_count"],
+            "epoch_ends": ["plastic.w"],
+        },
+    },
     "ring": {
         # Neither a multiple of a block's threads, nor of the noise's 32 or the sum's 24.
         "model": {"preset": "ring", "n": 557, "T_up": 4, "weights": {"jitter": 0.1}},
@@ -130,6 +160,10 @@ def test_each_model_agrees_with_the_cpu(name, device):
     assert found.backend == "cuda"
     first, alone = next(iter(found)), run(protocol.changed({"trials": 1}), how=device)
     xr.testing.assert_identical(alone[first], found[first].isel(trial=[0]))
+
+
+def test_a_networks_noise_follows_theory(device):
+    check_noise(device)
 
 
 @pytest.fixture
@@ -214,9 +248,11 @@ def test_the_references_on_a_gpu(gpu):
 
 
 def test_batches_shrink_to_fit_the_memory():
-    plan = Plan(Protocol.from_yaml("fig7ab"), 0)
+    plan = Protocol.from_yaml("fig7ab").plan()
     sizes = [
-        Job(plan, "cuda", gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(plan.first_parameters)
+        Job(plan, Pool("cuda", 0), gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(
+            plan.first_start.build
+        )
         for memory in (8e10, 4e9, 1e8)
     ]
     assert sizes[0] == sizes[1] > 5000 and 0 < sizes[2] * 360 * 200 < 1e8

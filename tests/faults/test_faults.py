@@ -17,14 +17,16 @@ from support import run
 
 from brian_dendmem import InputError, Protocol, SimulationError
 from brian_dendmem.cores import allowed_cpus
-from brian_dendmem.running import cache, executors, job, stores
+from brian_dendmem.engine import cache
+from brian_dendmem.protocols import job, results
+from brian_dendmem.sweeps import executors
 
 SWEEP = {"trials": 60, "epochs.delay.duration": "4 s"}
 ARGUMENTS = [part for key, value in SWEEP.items() for part in ("--set", f"{key}={value}")]
 # Small chunks, so that a short sweep has many.
 COMMAND = """
 from brian_dendmem.cli import main
-from brian_dendmem.running import executors
+from brian_dendmem.sweeps import executors
 executors._CHUNK_SECONDS = 0.05
 main()
 """
@@ -152,7 +154,7 @@ def test_a_fault_during_assembly_keeps_the_chunks(tmp_path, monkeypatch, disk_fi
     )
     disk_fills(1000)
     with monkeypatch.context() as patch:
-        patch.setattr(stores.results.os, "fsync", lambda _: os.write(-1, b""))
+        patch.setattr(results.os, "fsync", lambda _: os.write(-1, b""))
         with pytest.raises(SimulationError, match="cannot write"):
             protocol.run(tmp_path / "out.nc", progress=False)
     assert not (tmp_path / "out.nc").exists()

@@ -18,7 +18,7 @@ from brian_dendmem import (
     read_bump,
     weights,
 )
-from brian_dendmem.running.toolchain import compiler
+from brian_dendmem.engine.toolchain import compiler
 
 # Round values make w*r land exactly on thresholds, where T/w and w*r > T can disagree.
 THRESHOLDS = st.lists(

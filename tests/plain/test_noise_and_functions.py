@@ -11,7 +11,7 @@ from scipy import stats
 
 from brian_dendmem.codegen import noise
 from brian_dendmem.codegen.trials import CppCode
-from brian_dendmem.running.toolchain import compiler
+from brian_dendmem.engine.toolchain import compiler
 
 WORD = st.integers(0, 2**32 - 1)
 EXPORTS = """

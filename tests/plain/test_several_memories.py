@@ -13,7 +13,7 @@ from support import run
 from brian_dendmem import BistableRing, read_bump
 from brian_dendmem.codegen.bump import FLOOR, shortest_run, top_count
 from brian_dendmem.codegen.trials import CppCode
-from brian_dendmem.running.toolchain import compiler
+from brian_dendmem.engine.toolchain import compiler
 
 EXPORT = """
 extern "C" void read_window(
@@ -78,10 +78,18 @@ def test_the_header_reads_what_numpy_reads(in_cpp, n, count, flips, seed):
     rates, n_up = planted(n, rng.integers(0, 24, count) * 15, heights, rng.uniform(2, 30))
     flipped = rng.random(n) < flips
     n_up = np.where(flipped, n_up == 0, n_up) + (rng.random() < 0.2)
-    rates = rates + flipped * rng.random(n)
+    rates = rates + flipped * rng.random(n) - rng.choice([0, 0, 0.5, 30])
     for neurons in ((0, n), (rng.integers(n), rng.integers(1, n)) if n > 1 else (0, 1)):
         found, expected = in_cpp(rates, n_up, neurons), read_bump(rates, n_up, neurons=neurons)
         np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [72, 360, 1440])
+def test_negative_rates_count_in_the_amplitude_and_the_norm(in_cpp, n):
+    rates = np.random.default_rng(n).normal(-3, 1, n)
+    expected = np.sort(rates)[-n // 36 :].mean(), np.sqrt(np.sum(rates**2))
+    for found in (read_bump(rates, np.zeros(n)), in_cpp(rates, np.zeros(n), (0, n))):
+        np.testing.assert_allclose((found[0], found[4]), expected)
 
 
 def delay(model, cues, noise=0, trials=1, **record):

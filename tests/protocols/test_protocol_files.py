@@ -13,7 +13,6 @@ from scipy import sparse
 from brian_dendmem import InputError, Protocol, limits
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.parameters.arithmetic import evaluate
-from brian_dendmem.protocols.plan import Plan
 
 CLEAN = """\
 model: {preset: ring, T_up: 8}
@@ -44,10 +43,11 @@ def load(tmp_path):
 
 
 def meaning(protocol):
-    plan = Plan(protocol, 0)
-    names = plan.conditions.names(1)
-    epochs = [plan.settings(slot, names)[:2] for slot in plan.slots]
-    return [plan.conditions.runs, plan.epoch_steps, plan.every, epochs]
+    plan = protocol.plan()
+    row = plan.runs.condition(1)
+    epochs = [plan.epoch(slot, row) for slot in plan.slots]
+    epochs = [plan.start(row).changes, *((e.variables, e.stimuli.values) for e in epochs)]
+    return [plan.runs.count, plan.epoch_steps, plan.every, epochs]
 
 
 @pytest.mark.parametrize(
@@ -277,7 +277,7 @@ def test_model_files_and_matrix_files_are_found_beside_their_users(load, tmp_pat
         model.write_text(f"preset: ring\nn: 4\nweights: {{kind: matrix, file: w.{suffix}}}")
         protocol = load(CLEAN.replace("preset: ring", "preset: sets/mine.yaml"))
         (tmp_path / f"sets/w.{suffix}").unlink()
-        found = Plan(load(protocol.to_yaml()), 0).first_parameters
+        found = load(protocol.to_yaml()).plan().first_start.parameters[""]
         np.testing.assert_array_equal(found.wiring().matrix().toarray(), w)
     model.write_text("preset: ring\n\ntau: 50")
     with pytest.raises(InputError, match=r"mine.yaml:3: model.tau: 50 has no unit"):

@@ -27,7 +27,7 @@ from brian_dendmem import (
     analysis,
 )
 from brian_dendmem.builtin import builtin_files
-from brian_dendmem.running import job
+from brian_dendmem.engine import pool
 
 SHORT = {"trials": 5, "gap": [0, 0.6, 2], "epochs.delay.duration": "500 ms"}
 CUE = {"duration": "300 ms", "stimulus": {"amplitude": 16, "location": 180}}
@@ -117,7 +117,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch, dendmem
 
 def test_editing_numbers_compiles_nothing(monkeypatch):
     run("fig7ab", **SHORT)
-    monkeypatch.setattr(job, "PythonChild", None)  # which every build needs
+    monkeypatch.setattr(pool, "PythonChild", None)  # which every build needs
     edits = {
         **{"trials": 130, "seed": 9, "dt": "0.5 ms", "tau": "40 ms", "weights.scale": 20},
         **{

@@ -13,7 +13,7 @@ from brian_dendmem import InputError
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.protocols.yaml_io import to_text
 from brian_dendmem.rnn import Settings, Sweep, open_network, open_networks, running, train
-from brian_dendmem.running.stores import workspace
+from brian_dendmem.sweeps.stores import workspace
 
 
 def test_the_papers_preset_holds_its_200_networks():

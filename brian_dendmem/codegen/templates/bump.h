@@ -1,7 +1,8 @@
 // Readouts of a bump in one window of one trial. bump.py defines them, and does the same in NumPy.
 
 // The sum of the k highest rates among m neurons from `first`, for k up to 16. It hardly branches
-// on the rates, as noise would make the processor guess wrong.
+// on the rates, as noise would make the processor guess wrong. It is NaN where the k highest
+// may include negative rates, which it passes over.
 DENDMEM_INLINE double dendmem_few_highest(const double* v, int n, int first, int m, int k) {
     const int lanes = 16, blocks = (m < n - first ? m : n - first) / lanes;
     // The least of 16 interleaved maxima lies under the 16 highest rates, close under a bump's.
@@ -30,13 +31,18 @@ DENDMEM_INLINE double dendmem_few_highest(const double* v, int n, int first, int
         }
     }
     DENDMEM_UNROLL for (int l = 0; l < lanes; l++) total += top[l];
-    return total;
+    int64_t negative = 0;
+    if (!(top[k - 1] > 0)) {
+        for (int j = first; j < first + m && j < n; j++) negative += v[j] < 0;
+        for (int j = 0; j < first + m - n; j++) negative += v[j] < 0;
+    }
+    return negative ? NAN : total;
 }
 
-// The same for any k. `top` has room for k values, and is a heap with the least first.
+// The same for any rates, and any k up to m. `top` has room for k values, and is a heap with the least first.
 DENDMEM_INLINE double dendmem_many_highest(const double* v, int n, int first, int m, int k, double* top) {
     double total = 0;
-    for (int l = 0; l < k; l++) top[l] = 0;
+    for (int l = 0; l < k; l++) top[l] = -INFINITY;
     for (int j = first; j < first + m; j++) {
         const double rate = v[j < n ? j : j - n];
         if (rate <= top[0]) continue;
@@ -52,14 +58,18 @@ DENDMEM_INLINE double dendmem_many_highest(const double* v, int n, int first, in
     return total;
 }
 
-// Sums of x, x^2, x cos and x sin, in eight lanes whatever the vector width.
+// Sums of x, x^2, x cos and x sin for x = max(value, 0), and of the values' own squares, in eight
+// lanes whatever the vector width.
 struct DendmemMoments {
-    double sum[8], squares[8], c[8], s[8];
-    DENDMEM_ANYWHERE inline void add(int l, double x, double cosine, double sine) {
+    double sum[8], squares[8], c[8], s[8], whole[8];
+    DENDMEM_ANYWHERE inline void add(int l, double value, double cosine, double sine) {
+        const double x = value > 0 ? value : 0;
+        whole[l] += value * value;
         sum[l] += x; squares[l] += x * x; c[l] += x * cosine; s[l] += x * sine;
     }
     DENDMEM_ANYWHERE inline void close() {
         for (int l = 1; l < 8; l++) { sum[0] += sum[l]; squares[0] += squares[l]; c[0] += c[l]; s[0] += s[l]; }
+        for (int l = 1; l < 8; l++) whole[0] += whole[l];
     }
     DENDMEM_ANYWHERE inline double power() const { return c[0] * c[0] + s[0] * s[0]; }
 };
@@ -76,8 +86,9 @@ DENDMEM_INLINE DendmemMoments dendmem_moments(int m, const double* cosine, const
 }
 
 DENDMEM_INLINE double dendmem_amplitude(const double* v, int n, int first, int m, int k, double* scratch) {
-    return (k <= 16 ? dendmem_few_highest(v, n, first, m, k) : dendmem_many_highest(v, n, first, m, k, scratch))
-           / (k < m ? k : m);
+    const int count = k < m ? k : m;
+    const double total = k <= 16 ? dendmem_few_highest(v, n, first, m, k) : NAN;
+    return (total >= 0 ? total : dendmem_many_highest(v, n, first, m, count, scratch)) / count;
 }
 
 // What a readout is given of a ring.
@@ -186,9 +197,9 @@ DENDMEM_INLINE void dendmem_bump_in(
     const double *v = ring.v, *cosine = ring.cosine, *sine = ring.sine;
     const int32_t* n_up = ring.n_up;
     const DendmemMoments rates = dendmem_moments(
-        m, cosine, sine, [&](int j) { return v[at(j)] > 0 ? v[at(j)] : 0; }, stretched);
+        m, cosine, sine, [&](int j) { return v[at(j)]; }, stretched);
     *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
-    *norm = sqrt(rates.squares[0]);
+    *norm = sqrt(rates.whole[0]);
     *location = *width = NAN;
     *bumps = 0;
     int32_t base = n_up[at(0)] < n_up[at(m / 2)] ? n_up[at(0)] : n_up[at(m / 2)];

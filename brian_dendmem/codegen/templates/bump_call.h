@@ -1,5 +1,5 @@
 dendmem_bump({{n}}, {{_window_first}}[_idx], {{_window_count}}[_idx], {{top}}, {{_floor}}[_idx],
-             {{_ring_v}} + (_trial * {{rings}} + {{_window_ring}}[_idx]) * {{n}},
-             {{_ring_n_up}} + (_trial * {{rings}} + {{_window_ring}}[_idx]) * {{n}}, {{_cos}}, {{_sin}},
+             {{_ring_rate}} + {{_trial_start}}[_idx] + {{_ring_start}}[_idx],
+             {{_ring_n_up}} + {{_trial_start}}[_idx] + {{_ring_start}}[_idx], {{_cos}}, {{_sin}},
              {{_scratch}} + _idx * {{top}}, {{amplitude}} + _idx, {{location}} + _idx,
              {{strength}} + _idx, {{width}} + _idx, {{norm}} + _idx, {{bumps}} + _idx, {{bump.shortest_run(n)}});

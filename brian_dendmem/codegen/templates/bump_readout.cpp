@@ -1,6 +1,6 @@
 {% extends 'trials.cpp' %}
 
-{% block each_trial %}
+{% block each_block %}
         for (int _idx = _first; _idx < _end; _idx++)
 {% include 'bump_call.h' %}
 

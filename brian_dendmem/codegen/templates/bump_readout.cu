@@ -1,7 +1,7 @@
 {# USES_VARIABLES { N } #}
 {% extends 'trials.cu' %}
 
-{% block each_neuron %}
+{% block each_element %}
 {% include 'bump_call.h' %}
 
 {% endblock %}

@@ -5,7 +5,7 @@
                       double*, double*, double*, double*, double*, double*, int)
 {% endblock %}
 
-{% block each_trial %}
+{% block each_block %}
         for _idx in range(_first, _first + _size): {% include 'bump_call.h' %}
 
 {% endblock %}

@@ -5,7 +5,7 @@
 
 {% block maincode %}
 {% macro noise(cells) %}
-        dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, {{cells}},
+        dendmem_cell_normals({{z}} + _first, {{sigma}} + _first, {{draws_always}}, {{cells}},
                              {{_noise_key}} + _first, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}});
 {% endmacro %}
 {% macro find_gates(part, cells) %}
@@ -28,9 +28,9 @@
         {% endif %}
 {% endmacro %}
     const size_t _vectorisation_idx = -1;
-    const int _from = {{_first_trial}}, _to = {{_end_trial}}, _whole = _to - (_to - _from) % 16;
+    const int _from = {{_first_block}}, _to = {{_end_block}}, _whole = _to - (_to - _from) % 16;
     {# Declared again in each loop, the pointers are read where they are used, not all at once. #}
-    {% if owner.trials >= 16 %}
+    {% if owner|length >= 16 %}
     {{openmp_pragma('parallel-static')}}
     for (int _first = _from; _first < _whole; _first += 16) {
         DENDMEM_FORGET

@@ -1,10 +1,10 @@
 // The dendrite rule (Eqs. 5 and 14) on sorted dendrites. Neuron j holds its k_up[j] strongest
-// dendrites up, and nothing changes while v[j] stays between low[j] and high[j].
+// dendrites up, and nothing changes while r[j] stays between low[j] and high[j].
 
-struct DendmemTrial {
+struct DendmemRing {
     int n;
     const int32_t *row, *offset;
-    const double *weight, *v;
+    const double *weight, *r;
     int32_t *k_up, *n_up;
     double *low, *high;
     double T_up, T_down;
@@ -18,72 +18,86 @@ DENDMEM_INLINE void dendmem_count(int32_t* n_up, int change) {
 #endif
 }
 
-DENDMEM_INLINE bool dendmem_is_woken(const DendmemTrial& trial, int64_t j) {
-    return (trial.v[j] >= trial.high[j]) | (trial.v[j] <= trial.low[j]);
+DENDMEM_INLINE bool dendmem_is_woken(const DendmemRing& ring, int64_t j) {
+    return (ring.r[j] >= ring.high[j]) | (ring.r[j] <= ring.low[j]);
 }
 
 // Rows end in a zero weight, which stops the first loop.
-static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemTrial& trial, int j) {
-    const double* w = trial.weight + trial.row[j];
-    const int32_t* offset = trial.offset + trial.row[j];
-    const double r = trial.v[j] > 0 ? trial.v[j] : 0;
-    const int wrap = trial.n - j;
-    int k = trial.k_up[j];
-    for (; w[k] > 0 && w[k] * r > trial.T_up; k++)
-        dendmem_count(trial.n_up + (offset[k] < wrap ? offset[k] + j : offset[k] - wrap), 1);
-    for (; k > 0 && !(w[k - 1] * r > trial.T_down); k--)
-        dendmem_count(trial.n_up + (offset[k - 1] < wrap ? offset[k - 1] + j : offset[k - 1] - wrap), -1);
-    trial.k_up[j] = k;
+static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemRing& ring, int j) {
+    const double* w = ring.weight + ring.row[j];
+    const int32_t* offset = ring.offset + ring.row[j];
+    const double r = ring.r[j];
+    const int wrap = ring.n - j;
+    int k = ring.k_up[j];
+    for (; w[k] > 0 && w[k] * r > ring.T_up; k++)
+        dendmem_count(ring.n_up + (offset[k] < wrap ? offset[k] + j : offset[k] - wrap), 1);
+    for (; k > 0 && !(w[k - 1] * r > ring.T_down); k--)
+        dendmem_count(ring.n_up + (offset[k - 1] < wrap ? offset[k - 1] + j : offset[k - 1] - wrap), -1);
+    ring.k_up[j] = k;
     // T/w and w*r > T can disagree by rounding, so the bounds err toward waking the neuron.
-    trial.high[j] = w[k] > 0 ? trial.T_up * (1 - 1e-14) / w[k] : INFINITY;
-    trial.low[j] = k > 0 ? (trial.T_down * (1 + 1e-14) + 1e-300) / w[k - 1] : -INFINITY;
+    ring.high[j] = w[k] > 0 ? ring.T_up * (1 - 1e-14) / w[k] : INFINITY;
+    ring.low[j] = k > 0 ? (ring.T_down * (1 + 1e-14) + 1e-300) / w[k - 1] : -INFINITY;
+}
+
+// Counts neuron j's up dendrites into n_up, after k_up was set from outside.
+static DENDMEM_ANYWHERE inline void dendmem_recount(const DendmemRing& ring, int j, int32_t* fault) {
+    int k = 0;
+    for (; k < ring.k_up[j] && ring.weight[ring.row[j] + k] > 0; k++)
+        dendmem_count(ring.n_up + (ring.offset[ring.row[j] + k] + j) % ring.n, 1);
+    if (k != ring.k_up[j]) { ring.k_up[j] = k; *fault = 2; }
 }
 
 // `seen` holds the thresholds behind the bounds: they can change without any setter knowing.
-DENDMEM_INLINE bool dendmem_is_stale(const DendmemTrial& trial, const double* seen) {
-    return seen[0] != trial.T_up || seen[1] != trial.T_down;
+// It is negative where k_up may have been set.
+DENDMEM_INLINE bool dendmem_is_stale(const DendmemRing& ring, const double* seen) {
+    return seen[0] != ring.T_up || seen[1] != ring.T_down;
 }
 
-DENDMEM_INLINE void dendmem_note(const DendmemTrial& trial, double* seen, int32_t* bad_thresholds) {
-    seen[0] = trial.T_up;
-    seen[1] = trial.T_down;
-    if (!(0 <= trial.T_down && trial.T_down <= trial.T_up)) *bad_thresholds = 1;
+DENDMEM_INLINE void dendmem_note(const DendmemRing& ring, double* seen, int32_t* fault) {
+    seen[0] = ring.T_up;
+    seen[1] = ring.T_down;
+    if (!(0 <= ring.T_down && ring.T_down <= ring.T_up)) *fault = 1;
 }
 
 // The rates are summed in 24 interleaved lanes, and then as follows, on every processor.
-DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const double* c, const double* v, int n) {
+DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const double* c, const double* r, int n) {
     double s[8], total = 0;
     if (n >= 24) {
         DENDMEM_ROLLED for (int l = 0; l < 8; l++) s[l] = a[l] + (b[l] + c[l]);
         total = ((s[0] + s[4]) + (s[1] + s[5])) + ((s[2] + s[6]) + (s[3] + s[7]));
     }
-    for (int j = n - n % 24; j < n; j++) total += v[j] > 0 ? v[j] : 0;
+    for (int j = n - n % 24; j < n; j++) total += r[j];
     return total;
 }
 
 #define DENDMEM_BEFORE_SOMA dendmem_before_soma( \
-    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* v, \
+    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* r, \
     int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down, \
-    double* seen, int32_t* bad_thresholds, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step)
+    double* seen, int recounts, int32_t* fault, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step)
 
-// One step of one trial's dendrites and noise. Returns the trial's summed rate.
+// One step of one ring's dendrites and noise. Returns the ring's summed rate.
 #ifdef __CUDACC__
 static __device__ inline double DENDMEM_BEFORE_SOMA {  // called by all the threads of a block
-    const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
+    const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
     __shared__ double lane[24], total;
     dendmem_block_normals(z, n, sigma != 0, key + salt, step);
-    const bool stale = dendmem_is_stale(trial, seen);
+    const bool stale = recounts || dendmem_is_stale(ring, seen);
+    if (recounts || seen[0] < 0) {
+        for (int j = threadIdx.x; j < n; j += blockDim.x) n_up[j] = 0;
+        __syncthreads();
+        for (int j = threadIdx.x; j < n; j += blockDim.x) dendmem_recount(ring, j, fault);
+    }
     for (int j = threadIdx.x; j < n; j += blockDim.x)
-        if (stale || dendmem_is_woken(trial, j)) dendmem_settle(trial, j);
+        if (stale || dendmem_is_woken(ring, j)) dendmem_settle(ring, j);
     if (threadIdx.x < 24) {
         double sum = 0;
-        for (int j = threadIdx.x; j < n - n % 24; j += 24) sum += v[j] > 0 ? v[j] : 0;
+        for (int j = threadIdx.x; j < n - n % 24; j += 24) sum += r[j];
         lane[threadIdx.x] = sum;
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-        if (stale) dendmem_note(trial, seen, bad_thresholds);
-        total = dendmem_total_rate(lane, lane + 8, lane + 16, v, n);
+        if (stale) dendmem_note(ring, seen, fault);
+        total = dendmem_total_rate(lane, lane + 8, lane + 16, r, n);
     }
     __syncthreads();
     return total;
@@ -100,16 +114,16 @@ DENDMEM_INLINE int dendmem_lowest_bit(uint64_t mask) {
 }
 
 // Sets one bit of `woken`, which starts as zeros, for each of `count` neurons from `first`.
-DENDMEM_INLINE void dendmem_scan(const DendmemTrial& trial, int64_t first, int64_t count, uint64_t* woken) {
+DENDMEM_INLINE void dendmem_scan(const DendmemRing& ring, int64_t first, int64_t count, uint64_t* woken) {
     int64_t j = 0;
 #if defined(__AVX512DQ__) && defined(__GNUC__)
     // Eight comparisons give a byte at once. No compiler finds that, and it is a tenth of the step.
     typedef double Eight __attribute__((vector_size(64), aligned(8), may_alias));
-    const Eight *v = (const Eight*)(trial.v + first), *low = (const Eight*)(trial.low + first),
-                *high = (const Eight*)(trial.high + first);
+    const Eight *r = (const Eight*)(ring.r + first), *low = (const Eight*)(ring.low + first),
+                *high = (const Eight*)(ring.high + first);
     const int at_most = 18, at_least = 29, no_rounding = 4;
     DENDMEM_UNROLL for (; j < count / 8; j++) {
-        const Eight now = v[j];
+        const Eight now = r[j];
         ((uint8_t*)woken)[j] = __builtin_ia32_cmppd512_mask(now, high[j], at_least, -1, no_rounding)
                              | __builtin_ia32_cmppd512_mask(now, low[j], at_most, -1, no_rounding);
     }
@@ -119,36 +133,40 @@ DENDMEM_INLINE void dendmem_scan(const DendmemTrial& trial, int64_t first, int64
         const int64_t start = j / 64 * 64, end = count - start < 64 ? count - start : 64;
         uint64_t bits = 0;
         DENDMEM_ROLLED for (int64_t l = j - start; l < end; l++)
-            bits |= (uint64_t)dendmem_is_woken(trial, first + start + l) << l;
+            bits |= (uint64_t)dendmem_is_woken(ring, first + start + l) << l;
         woken[j / 64] |= bits;
     }
 }
 
 DENDMEM_INLINE double DENDMEM_BEFORE_SOMA {
-    const DendmemTrial trial = {n, row, offset, weight, v, k_up, n_up, low, high, T_up, T_down};
-    if (dendmem_is_stale(trial, seen)) {
-        dendmem_note(trial, seen, bad_thresholds);
+    const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
+    if (recounts || dendmem_is_stale(ring, seen)) {
+        if (recounts || seen[0] < 0) {
+            memset(n_up, 0, n * sizeof(int32_t));
+            for (int j = 0; j < n; j++) dendmem_recount(ring, j, fault);
+        }
+        dendmem_note(ring, seen, fault);
         for (int j = 0; j < n; j++) low[j] = INFINITY;
     }
     double a[8] = {0}, b[8] = {0}, c[8] = {0};
     for (int j = 0; j + 24 <= n; j += 24)
         DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
-            a[l] += v[j + l] > 0 ? v[j + l] : 0;
-            b[l] += v[j + l + 8] > 0 ? v[j + l + 8] : 0;
-            c[l] += v[j + l + 16] > 0 ? v[j + l + 16] : 0;
+            a[l] += r[j + l];
+            b[l] += r[j + l + 8];
+            c[l] += r[j + l + 16];
         }
-    const double total = dendmem_total_rate(a, b, c, v, n);
+    const double total = dendmem_total_rate(a, b, c, r, n);
     for (int first = 0; first < n; first += 384) {
         const int count = n - first < 384 ? n - first : 384;
         uint64_t woken[6] = {0}, words = 0;
-        dendmem_scan(trial, first, count, woken);
+        dendmem_scan(ring, first, count, woken);
         // Drawn here, the noise keeps the processor busy while it finds out which neurons woke.
         if (sigma != 0) dendmem_normals(z, first, first + count, key + salt, step);
         for (int w = 0; w < 6; w++) words |= (uint64_t)(woken[w] != 0) << w;
         for (; words; words &= words - 1) {
             const int w = dendmem_lowest_bit(words);
             uint64_t mask = woken[w];
-            do dendmem_settle(trial, first + 64 * w + dendmem_lowest_bit(mask));
+            do dendmem_settle(ring, first + 64 * w + dendmem_lowest_bit(mask));
             while (mask &= mask - 1);
         }
     }

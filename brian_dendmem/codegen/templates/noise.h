@@ -85,14 +85,14 @@ static __device__ inline void dendmem_block_normals(float* z, int n, bool noisy,
 }
 #endif
 
-// One step's noise for `count` trials of one neuron; zero where sigma is.
+// One step's noise for `count` trials of one neuron; zero where sigma is, unless `always`.
 DENDMEM_INLINE void dendmem_cell_normals(
-    float* z, const double* sigma, int count, const int64_t* key, int64_t salt, uint32_t step) {
-    int64_t noisy = 0;
+    float* z, const double* sigma, int always, int count, const int64_t* key, int64_t salt, uint32_t step) {
+    int64_t noisy = always;
     DENDMEM_ROLLED for (int j = 0; j < count; j++) { noisy |= dendmem_bits<int64_t>(sigma[j]); z[j] = 0; }
     if (!noisy) return;
     DENDMEM_INDEPENDENT for (int j = 0; j < count; j++)
-        z[j] = dendmem_normal((uint64_t)key[j] + salt, step) * (sigma[j] != 0 ? 1.0f : 0.0f);
+        z[j] = dendmem_normal((uint64_t)key[j] + salt, step) * (always || sigma[j] != 0 ? 1.0f : 0.0f);
 }
 
 // Uniform in (0, 1): draw number `count` of a stream that the normals never reach.

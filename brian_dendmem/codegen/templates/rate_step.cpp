@@ -1,7 +1,7 @@
-{# A rate model's whole step: noise, dendrites, then the soma's generated update. #}
+{# A rate model's whole step: its rates, then noise and dendrites, then its equations. #}
 {% extends 'trials.cpp' %}
 
-{% block each_trial %}
+{% block each_block %}
         {{read.r_total}} = {% include 'rate_call.h' %}
 
 {% endblock %}

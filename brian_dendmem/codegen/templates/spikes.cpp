@@ -1,4 +1,4 @@
-{# USES_VARIABLES { N, _first_trial, _end_trial } #}
+{# USES_VARIABLES { N, _first_block, _end_block } #}
 {# Lists the cells that cross the threshold, within the current range. #}
 {% extends 'common_group.cpp' %}
 
@@ -6,7 +6,7 @@
     const size_t _vectorisation_idx = -1;
     {{scalar_code|autoindent}}
     int32_t _found = 0;
-    for (int _idx = {{_first_trial}}, _end = {{_end_trial}}; _idx < _end; _idx++) {
+    for (int _idx = {{_first_block}}, _end = {{_end_block}}; _idx < _end; _idx++) {
         {{vector_code|autoindent}}
         if (_cond) {{_spikespace}}[_found++] = _idx;
     }

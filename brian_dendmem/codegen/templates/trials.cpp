@@ -1,4 +1,4 @@
-{# Runs abstract code on the group's current range of trials, one trial after the other. #}
+{# Runs abstract code on the group's current range of blocks, one block after the other. #}
 {% extends 'common_group.cpp' %}
 
 {% block extra_headers %}
@@ -9,27 +9,35 @@
 {% endblock %}
 
 {% block maincode %}
-    const int _size = {{trial_size}}, _trial_from = {{_first_trial}} * {{parts}}, _trial_to = {{_end_trial}} * {{parts}};
-    {% if by_trial %}
+{% macro for_elements(scalar_code, vector_code, first_lines='') %}
+        {
+            const size_t _vectorisation_idx = -1;
+            {{scalar_code|autoindent}}
+            DENDMEM_INDEPENDENT for (int _idx = _first; _idx < _end; _idx++) {
+                {{first_lines}}
+                const size_t _vectorisation_idx = _idx;
+                {{vector_code|autoindent}}
+            }
+        }
+{% endmacro %}
+    const int _size = {{block_size}}, _block_from = {{_first_block}}, _block_to = {{_end_block}};
+    {% if by_block %}
     {{openmp_pragma('parallel-static')}}
-    for (int _trial = _trial_from; _trial < _trial_to; _trial++) {
-        const int _first = _trial * _size, _end = _first + _size;
-        {% for name, (array, index) in trial_values.items() %}
-        {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[{{index}}];
+    for (int _block = _block_from; _block < _block_to; _block++) {
+        const int _first = _block * _size, _end = _first + _size;
+        {% for name, array in uniform.items() %}
+        {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[_first];
         {% endfor %}
     {% else %}
     {
-        const int _first = _trial_from * _size, _end = _trial_to * _size;
+        const int _first = _block_from * _size, _end = _block_to * _size;
     {% endif %}
-        {% block each_trial %}
+        {% if 'first' in pieces %}
+{{for_elements(scalar_code['first'], vector_code['first'])}}
+        {% endif %}
+        {% block each_block %}
         {% endblock %}
-        const size_t _vectorisation_idx = -1;
-        {{scalar_code|autoindent}}
-        DENDMEM_INDEPENDENT for (int _idx = _first; _idx < _end; _idx++) {
-            {% block each_neuron %}
-            {% endblock %}
-            const size_t _vectorisation_idx = _idx;
-            {{vector_code|autoindent}}
-        }
+{% set each_element %}{% block each_element %}{% endblock %}{% endset %}
+{{for_elements(scalar_code['main'], vector_code['main'], each_element)}}
     }
 {% endblock %}

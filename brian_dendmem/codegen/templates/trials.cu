@@ -1,5 +1,5 @@
 {# USES_VARIABLES { N } #}
-{# Runs abstract code on the group's current range of trials, with a thread for each element. #}
+{# Runs abstract code on the group's current range of blocks, with a thread for each element. #}
 {% extends 'common_group.cu' %}
 
 {% block extra_headers %}
@@ -10,15 +10,15 @@
 {% endblock %}
 
 {% block kernel_maincode %}
-    const int _size = {{trial_size}}, _trial = _idx / _size, _first = _trial * _size;
-    if (_trial < {{_first_trial}} * {{parts}} || _trial >= {{_end_trial}} * {{parts}}) return;
-    {% for name, (array, index) in trial_values.items() %}
-    const {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[{{index}}];
+    const int _size = {{block_size}}, _block = _idx / _size, _first = _block * _size;
+    if (_block < {{_first_block}} || _block >= {{_end_block}}) return;
+    {% for name, array in uniform.items() %}
+    const {{c_data_type(array.dtype)}} {{name}} = {{get_array_name(array)}}[_first];
     {% endfor %}
-    {% block each_neuron %}
+    {% block each_element %}
     {% endblock %}
-    {{scalar_code|autoindent}}
+    {{scalar_code['main']|autoindent}}
     {
-        {{vector_code|autoindent}}
+        {{vector_code['main']|autoindent}}
     }
 {% endblock %}

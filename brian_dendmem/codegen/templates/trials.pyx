@@ -1,4 +1,4 @@
-{# Runs abstract code on the group's current range of trials, one trial after the other. #}
+{# Runs abstract code on the group's current range of blocks, one block after the other. #}
 {% extends 'common_group.pyx' %}
 
 {% block template_support_code %}
@@ -24,19 +24,7 @@ cdef extern from *:
 {% endblock %}
 
 {% block maincode %}
-    cdef size_t _trial, _first, _end, _size = {{trial_size}}
-    {% if by_trial %}
-    for _trial in range({{_first_trial}} * {{parts}}, {{_end_trial}} * {{parts}}):
-        _first, _end = _trial * _size, (_trial + 1) * _size
-        {% for name, (array, index) in trial_values.items() %}
-        {{name}} = {{get_array_name(array)}}[{{index}}]
-        {% endfor %}
-    {% else %}
-    if True:
-        _first, _end = {{_first_trial}} * {{parts}} * _size, {{_end_trial}} * {{parts}} * _size
-    {% endif %}
-        {% block each_trial %}
-        {% endblock %}
+{% macro for_elements(scalar_code, vector_code) %}
         _vectorisation_idx = 1
         {{scalar_code|autoindent}}
         _idx = _first
@@ -44,4 +32,22 @@ cdef extern from *:
         _vectorisation_idx = _idx
         {{vector_code|autoindent}}
         dendmem_end_for()
+{% endmacro %}
+    cdef size_t _block, _first, _end, _size = {{block_size}}
+    {% if by_block %}
+    for _block in range({{_first_block}}, {{_end_block}}):
+        _first, _end = _block * _size, (_block + 1) * _size
+        {% for name, array in uniform.items() %}
+        {{name}} = {{get_array_name(array)}}[_first]
+        {% endfor %}
+    {% else %}
+    if True:
+        _first, _end = {{_first_block}} * _size, {{_end_block}} * _size
+    {% endif %}
+        {% if 'first' in pieces %}
+{{for_elements(scalar_code['first'], vector_code['first'])}}
+        {% endif %}
+        {% block each_block %}
+        {% endblock %}
+{{for_elements(scalar_code['main'], vector_code['main'])}}
 {% endblock %}

@@ -46,8 +46,10 @@ inline bool finished[1024], in_fibres;
 inline std::function<void()> body;
 inline void start() { body(); finished[threadIdx.x] = true; }
 
-// Only kernels with a barrier pay for fibres.
-inline void launch(bool has_barrier, std::function<void()> kernel, unsigned grid, unsigned threads, size_t = 0) {
+// Only kernels with a barrier pay for fibres. In brian2cuda's, threads may leave before one, and
+// read what thread 0 is about to write, as if in lockstep; so there thread 0 goes last.
+enum Barrier { none, all_threads, some_threads };
+inline void launch(Barrier has_barrier, std::function<void()> kernel, unsigned grid, unsigned threads, size_t = 0) {
     static std::vector<char> stacks(1024 * STACK);
     static std::mt19937 shuffler;
     require(grid > 0 && threads > 0 && threads <= 1024, "a launch has a bad shape");
@@ -63,10 +65,13 @@ inline void launch(bool has_barrier, std::function<void()> kernel, unsigned grid
             fibres[t].uc_stack = {&stacks[t * STACK], 0, STACK}, fibres[t].uc_link = &scheduler;
             makecontext(&fibres[t], start, 0);
         }
-        while (!finished[0]) {
+        while (std::count(finished, finished + threads, false)) {
             std::shuffle(order.begin(), order.end(), shuffler);
-            for (unsigned t : order) threadIdx.x = t, swapcontext(&scheduler, &fibres[t]);
-            for (unsigned t : order) require(finished[t] == finished[0], "only some threads reach a barrier");
+            if (has_barrier == some_threads) std::iter_swap(std::find(order.begin(), order.end(), 0), order.end() - 1);
+            for (unsigned t : order)
+                if (!finished[t]) threadIdx.x = t, swapcontext(&scheduler, &fibres[t]);
+            for (unsigned t : order)
+                require(has_barrier == some_threads || finished[t] == finished[0], "only some threads reach a barrier");
         }
     }
 }
@@ -79,6 +84,7 @@ inline void __syncthreads() {
 inline void __threadfence() {}
 template <class T, class U> T atomicAdd(T* p, U x) { T old = *p; *p += x; return old; }
 template <class T, class U, class V> T atomicCAS(T* p, U a, V b) { T old = *p; if (old == a) *p = b; return old; }
+template <class T, class U> T atomicExch(T* p, U x) { return std::exchange(*p, x); }
 template <class To, class From> To emulated_bits(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
 #define __double_as_longlong(x) emulated_bits<long long, double>(x)
 #define __longlong_as_double(x) emulated_bits<double, long long>(x)
@@ -158,10 +164,23 @@ template <class T> struct device_vector {
         count = wanted;
     }
 };
+using std::pair;
+template <class At> void sequence(At first, At end) { std::iota(first, end, 0); }
+template <class Keys, class Values> void sort_by_key(Keys first, Keys end, Values values) {
+    std::multimap<int64_t, int64_t> sorted;
+    for (Keys key = first; key < end; key++) sorted.emplace(*key, values[key - first]);
+    for (auto [key, value] : sorted) *first++ = key, *values++ = value;
+}
+template <class Keys, class Values> pair<Keys, Values> unique_by_key(Keys first, Keys end, Values values) {
+    size_t kept = 0;
+    for (Keys key = first; key < end; key++)
+        if (!kept || first[kept - 1] != *key) first[kept] = *key, values[kept++] = values[key - first];
+    return {first + kept, values + kept};
+}
 struct system_error : std::exception {};
 }  // namespace thrust
 
-// The models draw nothing from cuRAND but an unseeded group's salt.
+// cuRAND, with other generators behind it.
 #define CURAND_H_
 enum curandStatus_t {
     CURAND_STATUS_SUCCESS, CURAND_STATUS_VERSION_MISMATCH, CURAND_STATUS_NOT_INITIALIZED,
@@ -172,7 +191,13 @@ enum curandStatus_t {
 };
 enum { CURAND_RNG_PSEUDO_DEFAULT };
 using curandGenerator_t = std::mt19937_64*;
-struct curandState {};
+struct curandState { std::mt19937 generator; };
+inline void curand_init(uint64_t seed, uint64_t sequence, uint64_t, curandState* state) {
+    std::seed_seq words{seed, seed >> 32, sequence};
+    new (state) curandState{std::mt19937(words)};
+}
+inline float curand_uniform(curandState* state) { return 1 - std::generate_canonical<float, 23>(state->generator); }
+inline float curand_normal(curandState* state) { return std::normal_distribution<float>()(state->generator); }
 inline curandStatus_t curandCreateGenerator(curandGenerator_t* made, int) { *made = new std::mt19937_64; return CURAND_STATUS_SUCCESS; }
 inline curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t g, uint64_t seed) { g->seed(seed); return CURAND_STATUS_SUCCESS; }
 inline curandStatus_t curandGenerateUniformDouble(curandGenerator_t g, double* out, size_t count) {
@@ -182,6 +207,9 @@ inline curandStatus_t curandGenerateUniformDouble(curandGenerator_t g, double* o
 }
 DOES_NOTHING(curandSetGeneratorOffset, CURAND_STATUS_SUCCESS)
 DOES_NOTHING(curandDestroyGenerator, CURAND_STATUS_SUCCESS)
-DOES_NOTHING(curand_init, 0)
-DOES_NOTHING(curandGenerateNormalDouble, CURAND_STATUS_INTERNAL_ERROR)
+inline curandStatus_t curandGenerateNormalDouble(curandGenerator_t g, double* out, size_t count, double mean, double sd) {
+    emulator::Open open;
+    std::generate_n(out, count, std::bind(std::normal_distribution<double>(mean, sd), std::ref(*g)));
+    return CURAND_STATUS_SUCCESS;
+}
 DOES_NOTHING(curandGeneratePoisson, CURAND_STATUS_INTERNAL_ERROR)

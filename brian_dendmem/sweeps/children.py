@@ -6,15 +6,41 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from brian_dendmem.errors import DendmemError, SimulationError
-from brian_dendmem.running import worker
+from brian_dendmem.errors import DendmemError, InputError, SimulationError
+from brian_dendmem.sweeps import worker
+
+_LIBRARIES = ("brian_dendmem", "brian2", "pydantic", "builtins", "abc")
+_packing = threading.Lock()
+
+
+def packed(value: Any, definitions: Iterable[Any] = ()) -> bytes:
+    """`value` for another process, with users' classes and functions as they are now.
+
+    Otherwise that process would import their modules, and miss any change made since.
+    """
+    names = {base.__module__ for each in definitions for base in getattr(each, "__mro__", [each])}
+    names = {
+        name for name in names & sys.modules.keys() if name.partition(".")[0] not in _LIBRARIES
+    }
+    with _packing:
+        modules = [sys.modules[n] for n in names - cloudpickle.list_registry_pickle_by_value()]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(value)
+        except (pickle.PicklingError, TypeError) as error:
+            problem = f"cannot be sent to a worker process: {error}. Make that inside the model."
+            raise InputError(problem, ("model",)) from None
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
 
 
 class WorkerDiedError(SimulationError):
@@ -65,9 +91,10 @@ class Child:
 
 
 class PythonChild(Child):
-    """A `worker` process."""
+    """A `worker` process. It gets the users' `definitions` as they are now."""
 
-    def __init__(self) -> None:
+    def __init__(self, definitions: Iterable[Any] = ()) -> None:
+        self.definitions = definitions
         super().__init__([sys.executable, "-P", worker.__file__])
         self.send(pickle.dumps([str(Path(entry).absolute()) for entry in sys.path]))
 
@@ -76,7 +103,7 @@ class PythonChild(Child):
 
         With `keep` the value stays there instead, and a text then names one of its methods.
         """
-        self.send(pickle.dumps(cloudpickle.dumps((function, arguments, keep))))
+        self.send(pickle.dumps(packed((function, arguments, keep), self.definitions)))
         try:
             reply = pickle.load(self.process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):

@@ -1,7 +1,7 @@
 """A small run whose answer is known, to see whether a backend works."""
 
 from brian_dendmem.errors import SimulationError
-from brian_dendmem.running.protocol import Protocol
+from brian_dendmem.protocols.protocol import Protocol
 
 _PAPERS_RATE = 8.362720415  # of the centre neuron in Fig. 4D, after a stimulus of 16
 

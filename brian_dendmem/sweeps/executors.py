@@ -18,7 +18,8 @@ from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import InputError, SimulationError, at_least
 from brian_dendmem.extras import need
 from brian_dendmem.progress import progress_bar
-from brian_dendmem.running import cache
+from brian_dendmem.sweeps.children import packed
+from brian_dendmem.sweeps.fingerprints import package_digest
 
 Chunk = dict[str, np.ndarray]  # named arrays, with one row per run
 Tick = Callable[[float], None]
@@ -32,6 +33,12 @@ _CHUNK_RUNS = 4096
 
 class Work(Protocol):
     """Numbered, independent runs. It is pickled for Dask, and used from several threads."""
+
+    modules: tuple[str, ...]  # a Dask worker must import them in its main thread
+
+    @property
+    def definitions(self) -> list[Any]:
+        """The users' classes and functions that it holds."""
 
     @property
     def grain(self) -> int:
@@ -52,7 +59,7 @@ class Work(Protocol):
         """Make every thread in `run` raise soon."""
 
     def close(self) -> None:
-        """End idle child processes."""
+        """End the child processes that it started for itself."""
 
 
 def execute(
@@ -126,14 +133,18 @@ def _run_locally(job: Work, missing: list[range], workers: int, keep: Keep, tick
     def finished(pending: set[Future[None]]) -> set[Future[None]]:
         return wait(pending, return_when=FIRST_COMPLETED).done
 
-    pool = ThreadPoolExecutor(workers)
+    chunks, pool = split(missing, job, lambda: workers), ThreadPoolExecutor(workers)
+    first = list(itertools.islice(chunks, 2))
     try:
-        for _ in _drain(
-            split(missing, job, lambda: workers), submit, finished, lambda: 2 * workers
-        ):
-            pass
-    finally:
+        if len(first) == 1:  # spares a short run the start of a thread
+            keep(first[0], job.run(first[0], tick))
+        else:
+            for _ in _drain(itertools.chain(first, chunks), submit, finished, lambda: 2 * workers):
+                pass
+    except BaseException:
         job.interrupt()
+        raise
+    finally:
         pool.shutdown(cancel_futures=True)
         job.close()
 
@@ -160,14 +171,15 @@ def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick:
     """Each worker builds for its own processor, and sends its chunks back over the network."""
     import distributed
 
-    class LoadBrian2(distributed.WorkerPlugin):
-        """Brian2 sets a signal handler as it loads, which a task's thread may not do."""
+    modules = job.modules
 
+    class Load(distributed.WorkerPlugin):
         def setup(self, worker: Any) -> None:
-            import_module("brian2")
+            for module in modules:
+                import_module(module)
 
-    client.register_plugin(LoadBrian2(), name="brian_dendmem")
-    packed = client.submit(bytes, cloudpickle.dumps(job), pure=False)
+    client.register_plugin(Load(), name="-".join(["brian_dendmem", *modules]))
+    sent = client.submit(bytes, packed(job, job.definitions), pure=False)
     futures: set[Any] = set()
     threads = 1
 
@@ -178,7 +190,7 @@ def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick:
 
     def submit(runs: range) -> Any:
         key = f"dendmem-{uuid.uuid4().hex}"
-        future = client.submit(_run_remotely, packed, cache.package_digest(), runs, key=key)
+        future = client.submit(_run_remotely, sent, package_digest(), runs, key=key)
         futures.add(future)
         return future
 
@@ -197,21 +209,21 @@ def _run_on_dask(job: Work, missing: list[range], client: Any, keep: Keep, tick:
         raise SimulationError(f"the cluster failed: {error!r}. Mend it, and run again.") from None
     finally:
         if client.status == "running":
-            client.cancel([packed, *futures])
+            client.cancel([sent, *futures])
 
 
 @lru_cache(maxsize=2)
-def _unpacked(packed: bytes) -> Work:
-    return cloudpickle.loads(packed)
+def _unpacked(sent: bytes) -> Work:
+    return cloudpickle.loads(sent)
 
 
-def _run_remotely(packed: bytes, code: str, runs: range) -> Chunk:
-    if code != cache.package_digest():
+def _run_remotely(sent: bytes, code: str, runs: range) -> Chunk:
+    if code != package_digest():
         raise SimulationError(
             f"a Dask worker has other code than this process (its version is {__version__}). "
             "Install the same brian_dendmem on both."
         )
-    job = _unpacked(packed)
+    job = _unpacked(sent)
     try:
         return job.run(runs, lambda trials: None)
     finally:

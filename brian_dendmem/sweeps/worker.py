@@ -1,4 +1,4 @@
-"""A process of the runner's own, in which Brian2's global state can be changed freely.
+"""A process of the runner's own, in which global state can be changed freely.
 
 It reads the calls of `PythonChild.ask` on standard input, and answers on standard output.
 """
@@ -25,16 +25,8 @@ def _listen(messages: "queue.Queue[bytes]") -> None:
 
 
 def _work(messages: "queue.Queue[bytes]", replies: BinaryIO) -> None:
-    from brian2 import BrianLogger, prefs
-    from brian2.core.base import BrianObjectException
-    from brian2.utils.logger import clean_up_logging
+    from brian_dendmem.errors import DendmemError, SimulationError
 
-    from brian_dendmem.errors import DendmemError, InputError, SimulationError
-
-    # The runner ends this process by a signal, which would leave Brian2's log files behind.
-    prefs.logging.file_log = prefs.logging.save_script = False
-    clean_up_logging()
-    BrianLogger.initialize()
     kept: Any = None
     while True:
         try:
@@ -44,8 +36,6 @@ def _work(messages: "queue.Queue[bytes]", replies: BinaryIO) -> None:
                 kept, reply = reply, None
         except DendmemError as error:
             reply = error
-        except BrianObjectException as error:
-            reply = InputError(f"Brian2 refuses it: {error.__cause__}", ("model",))
         except Exception:
             reply = SimulationError(f"a worker failed:\n{traceback.format_exc()}")
         pickle.dump(reply, replies)

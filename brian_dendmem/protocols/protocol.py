@@ -1,10 +1,9 @@
 """The protocol that users hold: read it, write it, check it and run it."""
 
 import math
-import secrets
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,19 +11,21 @@ from pydantic import PrivateAttr
 
 from brian_dendmem.builtin import builtin_files, file_or_builtin
 from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
-from brian_dendmem.errors import InputError, at_least, under, unknown
+from brian_dendmem.engine.builder import Builder
+from brian_dendmem.engine.pool import Pool
+from brian_dendmem.errors import InputError, shorten, under
 from brian_dendmem.parameters.frozen import plain
+from brian_dendmem.protocols import results
+from brian_dendmem.protocols.arguments import written_defaults
+from brian_dendmem.protocols.checks import check
 from brian_dendmem.protocols.description import Description
+from brian_dendmem.protocols.job import Job
 from brian_dendmem.protocols.overrides import overridden
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.presets import choose_model
-from brian_dendmem.protocols.task import own_key
+from brian_dendmem.protocols.simulator import Simulator
 from brian_dendmem.protocols.yaml_io import Places, read_file, read_mapping, to_text
 from brian_dendmem.result_files import as_path, open_result
-from brian_dendmem.running import cache, results, stores
-from brian_dendmem.running.executors import execute
-from brian_dendmem.running.job import BACKENDS, Job
-from brian_dendmem.running.toolchain import NO_COMPILER, compiler_identity, usable_gpu
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -49,20 +50,34 @@ class Protocol(Description):
 
     def __init__(self, /, **values: Any) -> None:
         super().__init__(**values)
-        self._plan()
+        self.plan()
 
-    def _plan(self) -> Plan:
+    def __getstate__(self) -> dict[Any, Any]:
+        state = super().__getstate__()
+        return {**state, "__pydantic_private__": {"_places": self._places, "_planned": None}}
+
+    def plan(self, builder: Builder | None = None) -> Plan:
         """The checked plan. It is made anew if a mapping in the protocol was changed in place."""
-        document = self.plain()
-        if self._planned is None or self._planned[0] != document:
+        if self._planned is None or self._planned[0] != self.plain():
+            description = Description.model_construct(self.model_fields_set, **dict(self))
             try:
-                plan = Plan(Description.model_construct(**dict(self)))
-                plan.check()
+                plan = Plan(description, self.seed or 0, builder)
+                check(plan)
             except InputError as error:
-                key = own_key(error.key) if self.task else error.key
+                key = (
+                    description.design().key(error.key)
+                    if error.key[:1] == ("epochs",)
+                    else error.key
+                )
                 raise InputError(error.problem, key, error.place) from None
-            self._planned = document, plan
+            self._planned = self.plain(), plan
         return self._planned[1]
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        """Give an error in the block the file and line of its key."""
+        with _located(self._places):
+            yield
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Protocol) and self.plain() == other.plain()
@@ -77,13 +92,23 @@ class Protocol(Description):
     def from_result(
         cls, result: "PathLike | xr.Dataset", changes: Mapping[str, Any] | None = None
     ) -> Self:
-        """The protocol that made a result, with its seed."""
+        """The protocol that made a result, with its seed.
+
+        A model of the user's own must still be what it was, unless `changes` name it anew.
+        """
         if isinstance(result, str | Path):
             with open_result(result) as opened:
-                text, source = opened.attrs["protocol"], str(result)
+                stored, source = opened.attrs, str(result)
         else:
-            text, source = result.attrs["protocol"], "result"
-        return cls._from_document(*read_mapping(text, source, Path()), Path(), changes)
+            stored, source = result.attrs, "result"
+        document, places = read_mapping(stored["protocol"], source, Path())
+        if not {"model", "model.preset", "preset"} & set(changes or ()):
+            protocol = cls._from_document(document, places, Path(), None)
+            if "equations" in stored and not protocol.model.is_preset:
+                _refuse_another_model(protocol, stored["equations"], source)
+            if not changes:
+                return protocol
+        return cls._from_document(document, places, Path(), changes)
 
     @classmethod
     def _from_document(
@@ -92,6 +117,7 @@ class Protocol(Description):
         places: Places,
         folder: Path,
         changes: Mapping[str, Any] | None,
+        builder: Builder | None = None,
     ) -> Self:
         document = overridden(document, changes or {}, places)
         with _located(places):
@@ -102,15 +128,17 @@ class Protocol(Description):
                         **document,
                         "model": choose_model(document["model"], folder, places),
                     }
-            protocol = cls(**document)
+            protocol = cls.__new__(cls)
+            Description.__init__(protocol, **document)
+            protocol.plan(builder)
         protocol._places = places
         return protocol
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
+    def changed(self, changes: Mapping[str, Any], builder: Builder | None = None) -> Self:
         """A copy with some keys changed, as in ``{"trials": 10, "epochs.delay.noise": 5}``."""
-        document = {**self.plain(), "model": {"preset": self.model.cls, **self.model.values}}
+        document = {**self.plain(), "model": {"preset": self.model.maker, **self.model.values}}
         places = Places(self._places.source, dict(self._places.lines))
-        return self._from_document(document, places, Path(), changes)
+        return self._from_document(document, places, Path(), changes, builder)
 
     def to_yaml(self, path: PathLike | None = None) -> str:
         """The protocol as YAML, also written to `path` if one is given."""
@@ -121,33 +149,32 @@ class Protocol(Description):
 
     def resolved(self, seed: int) -> str:
         """The protocol as YAML, with the seed, the step and the model's defaults written out."""
-        cls, given = self.model
-        defaults = {
-            name: plain(field.default)
-            for name, field in cls.Parameters.model_fields.items()
-            if not (field.is_required() or field.default_factory or field.default is None)
-            and name not in self.sweep
-        }
-        model = {"preset": cls.preset, **defaults, **given}
-        dt = plain(cls.default_dt) if self.dt is None else self.dt
-        document = {**self.plain(), "model": model, "seed": seed, "dt": dt}
+        maker, document = self.model.maker, {**self.plain(), "seed": seed}
+        given = document["model"] if self.model.values else {}
+        defaults = {k: v for k, v in written_defaults(maker).items() if k not in self.sweep}
+        document["model"] = {"preset": self.model.name, **defaults, **given}
+        if isinstance(maker, type) and not maker.has_own_init():
+            document.setdefault("dt", plain(maker.default_dt))
         return to_text({key: document[key] for key in type(self).model_fields if key in document})
 
     def summary(self) -> str:
         """The work that a run would do, and the size of its result."""
-        plan = self._plan()
-        conditions = plan.conditions
-        axes = " x ".join(f"{name} ({len(values)})" for name, values in conditions.axes.items())
-        leading = (*conditions.axes, "trial")
-        size = conditions.runs * plan.trial_bytes / 1e6
+        plan = self.plan()
+        runs = plan.runs
+        axes = " x ".join(f"{name} ({len(axis.values)})" for name, axis in runs.axes.items())
+        leading = (*runs.axes, "trial")
+        size = runs.count * plan.trial_bytes / 1e6
+        neurons, synapses = plan.first_start.build.size
+        work = runs.count * plan.mean_length * neurons
         return "\n".join(
             [
-                f"Model:      {plan.model.preset}",
-                f"Conditions: {conditions.count:,}{axes and ' = ' + axes}",
-                f"Trials:     {conditions.trials:,} each, {conditions.runs:,} in all",
+                f"Model:      {self.model.name}",
+                f"Conditions: {runs.conditions:,}{axes and ' = ' + axes}",
+                f"Trials:     {runs.trials:,} each, {runs.count:,} in all",
                 f"Time:       {plan.total_steps * plan.dt:g} s in {len(plan.slots):,} epoch(s), "
                 f"{plan.total_steps:,} steps of {plan.dt * 1e3:g} ms",
-                f"Work:       {conditions.runs * plan.neuron_steps:.3g} neuron-steps",
+                f"Work:       {work:.3g} neuron-steps"
+                + f", {synapses:,} synapses" * bool(synapses),
                 f"Result:     {size:,.{1 if size > 1 else 3}f} MB",
                 *(f"  {each.name} ({', '.join(leading + each.dims)})" for each in plan.outputs),
             ]
@@ -181,81 +208,48 @@ class Protocol(Description):
         batch
             Trials side by side in one process. It changes the speed, never the numbers.
         """
-        how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-        if output is None:
-            return self._simulate(None, backend, batch, **how)
-        self.write(output, backend=backend, overwrite=overwrite, batch=batch, **how)
+        how = {"backend": backend, "workers": workers, "scheduler": scheduler, "batch": batch}
+        with self.simulator(**how) as simulator:
+            if output is None:
+                return simulator.run(progress=progress)
+            simulator.write(output, overwrite, progress)
         return open_result(output)
 
-    def write(
-        self,
-        output: PathLike,
-        *,
-        backend: str | None = None,
-        overwrite: bool = False,
-        batch: int | None = None,
-        **how: Any,
-    ) -> None:
-        """As `run` with an output file, but without opening the result."""
-        output = as_path(output)
-        output = output.resolve() if output.is_symlink() else output
-        with stores.workspace(output, overwrite) as folder:
-            self._simulate((output, folder), backend, batch, **how)
+    def simulator(self, **how: Any) -> Simulator:
+        """Something that runs the protocol again and again, and keeps its programs alive.
+
+        `how` takes the `backend`, `workers`, `scheduler` and `batch` of `run`.
+
+        Examples
+        --------
+        >>> with protocol.simulator() as simulator:
+        ...     results = [simulator.run({"T_up": T_up}) for T_up in (6, 8)]
+        """
+        return Simulator(self, **how)
 
     def build_for_gpu(self, compute_capability: float) -> list[Path]:
         """Compile for a GPU that is not here, such as 8.0 for an A100. Gives the builds."""
         if not 5 <= compute_capability < 20:
             raise InputError("must be such as 7.5, 8.0 or 9.0", ("compute_capability",))
         find_toolkit()
-        job = Job(self._plan(), "cuda", gpu=Gpu("", float(compute_capability), math.inf))
+        job = Job(self.plan(), Pool("cuda", 0), gpu=Gpu("", float(compute_capability), math.inf))
         try:
-            return job.build()
+            return job.compile()
         finally:
             job.interrupt()
 
-    def _simulate(
-        self, paths: tuple[Path, Path] | None, backend: str | None, batch: int | None, **how: Any
-    ) -> Any:
-        if batch is not None:
-            at_least(1, batch=batch)
-        backend = _chosen(backend, local=how.get("scheduler") is None)
-        if backend == "cuda" and how.get("scheduler") is None:
-            how["workers"] = how.get("workers") or 1
-        seed = secrets.randbits(32) if self.seed is None else self.seed
-        store: stores.MemoryStore | stores.DiskStore
-        with _located(self._places):
-            plan = self._plan()
-            if paths is None:
-                store = stores.MemoryStore(plan.seeded(seed))
-            else:
-                folder = paths[1] / self._identity(plan, backend)
-                seed = stores.remembered_seed(folder, seed)
-                store = stores.DiskStore(plan.seeded(seed), folder, paths[0])
-            plan = store.plan
-            job = Job(plan, backend, batch, into=store.rows)
-            execute(job, store.missing, plan.conditions.runs, store.keep, **how)
-        return store.finish(results.labels(plan, self.resolved(seed), backend))
 
-    def _identity(self, plan: Plan, backend: str) -> str:
-        """Equal only for runs whose chunks can be mixed."""
-        equations = sorted(map(str, plan.equations(plan.first_parameters).values()))
-        text = self.resolved(-1 if self.seed is None else self.seed)
-        methods = cache.class_digest(plan.model, plan.model.Parameters)
-        return cache.digest(text, backend, cache.package_digest(), equations, methods)
-
-
-def _chosen(backend: str | None, local: bool) -> str:
-    if backend is not None and backend not in BACKENDS:
-        raise unknown("backend", backend, BACKENDS, ("backend",))
-    if backend == "cuda" and local:
-        with under("backend"):
-            usable_gpu()
-    if backend in ("numpy", "cuda") or not local or compiler_identity():
-        return backend or "cpp"
-    if backend is not None:
-        raise InputError(f"{NO_COMPILER} The numpy backend needs none.", ("backend",))
-    warnings.warn(f"Running on numpy, which is much slower: {NO_COMPILER}", stacklevel=4)
-    return "numpy"
+def _refuse_another_model(protocol: Protocol, stored: str, source: str) -> None:
+    then, now = stored.split("\n"), results.equations(protocol.plan()).split("\n")
+    for old, new in zip_longest(then, now, fillvalue="nothing"):
+        if old != new:
+            name = protocol.model.name
+            raise InputError(
+                f"was made by another {name}: it had '{shorten(old.strip())}' where there is now "
+                f"'{shorten(new.strip())}'. Use the model as it was, which the result's attribute "
+                f"equations describes; or, to run the new one, add --set preset={name}.",
+                place=source,
+            )
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Builds a model, turns it into a program on any backend, and speaks to that program."""

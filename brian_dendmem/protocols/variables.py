@@ -1,0 +1,194 @@
+"""Sets and checks the variables of a batch's trials in its engine."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from brian2 import Subgroup
+
+from brian_dendmem.engine.builder import Start, Values, filled
+from brian_dendmem.engine.engines import Engine
+from brian_dendmem.engine.program import tuning
+from brian_dendmem.errors import DendmemError, SimulationError
+from brian_dendmem.models.base import Model, check_state
+from brian_dendmem.models.plugs import Drive
+from brian_dendmem.parameters.units import as_text
+from brian_dendmem.protocols.runs import Row
+
+
+class Variables:
+    """The variables of `count` trials. A list of values holds one for each trial, or one for all.
+
+    Attributes
+    ----------
+    places
+        The trials that the engine runs. Spare ones repeat the last, so that they are valid.
+    """
+
+    def __init__(self, engine: Engine, starts: Sequence[Start], count: int) -> None:
+        self.engine, self.arrays, self.starts = engine, engine.manifest.arrays, starts
+        self.build, self.places = starts[0].build, engine.manifest.batch
+        if engine.manifest.tile:  # a whole vector of trials takes as long as three single ones
+            lanes = tuning(self.build).lanes
+            spare = -count % lanes
+            self.places = min(count + spare * (spare < lanes - 2), self.places)
+        self._changed: set[str] = set()  # by the last epoch, to be put back
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.arrays
+
+    def start(self, tables: Values) -> None:
+        """Put every variable to its first value."""
+        built = self.build.arrays
+        self.send(
+            [
+                {
+                    k: 0
+                    for k, info in self.arrays.items()
+                    if info.is_state and info.width and k not in built
+                }
+            ]
+        )
+        self.send([tables])
+        self.send([start.values for start in self.starts])
+
+    def change(self, changes: Sequence[Values]) -> None:
+        """Set an epoch's variables, and put back those of the last that hold only for an epoch."""
+        keys = set[str]().union(*changes)
+        if keys | self._changed:
+            rows = []
+            for start, values in _paired(self.starts, changes):
+                row = {key: start.values[key] for key in keys | self._changed}
+                rows.append(row | {k: filled(v, self._around(k, row)) for k, v in values.items()})
+            self.send(rows)
+        self._changed = keys - self.build.evolving
+
+    def stimulate(self, stimuli: Sequence[Values], drives: Mapping[str, Drive]) -> None:
+        """Set an epoch's stimuli, on top of any input that the model was built with."""
+        if not hasattr(self, "_inputs"):
+            owners = {self.build.groups[label].name: drive for label, drive in drives.items()}
+            parts = {key: key.split(".") for key in stimuli[0]}
+            bases = {key: f"{of}.{owners[of].adds_to(name)}" for key, (of, name) in parts.items()}
+            self._inputs = {
+                key: base
+                for key, base in bases.items()
+                if any(_is_set(start.values.get(base, 0)) for start in self.starts)
+            }
+        if self._inputs:
+            stimuli = [
+                values
+                | {key: values[key] + start.values[base] for key, base in self._inputs.items()}
+                for start, values in _paired(self.starts, stimuli)
+            ]
+        self.send(stimuli)
+
+    def make_room(self, keys: list[str], width: int) -> None:
+        """Give an observer's arrays their length, where that is the number of synapses."""
+        self.clear(
+            [k for k in keys if not self.arrays[k].width and k not in self.build.arrays], width
+        )
+
+    def clear(self, keys: list[str], width: int) -> None:
+        """Fill arrays of this width with zeros."""
+        for key in keys:
+            self.engine.set(key, 0, width * self.places)
+
+    def send(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Set the variables that each row names."""
+        for key, first in rows[0].items():
+            info, values = self.arrays[key], [row[key] for row in rows]
+            if not info.width:
+                if info.is_state or self.engine.holds.get(key) is not first:
+                    self.engine.set(
+                        key, first, 1 if np.ndim(first) else self.build.arrays[key].size
+                    )
+                    self.engine.holds[key] = first if np.ndim(first) else None
+                continue
+            places = 1 if info.shared else self.places
+            if info.shared or all(value is first for value in values):
+                values = [first]
+            else:
+                values += values[-1:] * (places - len(values))
+            if all(not isinstance(value, np.ndarray) or value.size == 1 for value in values):
+                pieces, times = (
+                    np.array([_item(x) for x in values], info.dtype)[:, None],
+                    info.width,
+                )
+            else:
+                pieces, times = np.empty((len(values), info.width), info.dtype), 1
+                for piece, value in zip(pieces, values, strict=True):
+                    piece[:] = value
+            self.engine.set(key, pieces, times * (places // len(values)))
+
+    def copy_first_trial(self) -> None:
+        """Give every trial the state of the first."""
+        widths = {k: i.width for k, i in self.arrays.items() if i.is_state and not i.shared}
+        self.send([dict(zip(widths, self.engine.get(widths), strict=True))])
+
+    def check(self, rows: Sequence[Row], when: str) -> None:
+        """Raise if any of the first trials has diverged, or broken a rule of its model."""
+        build = self.build
+        names = [
+            (group, name)
+            for group in build.groups.values()
+            if not isinstance(group, Subgroup) and "equations" in vars(group)
+            for name in sorted(group.equations.diff_eq_names)
+        ]
+        at: Row = rows[0] if len(rows) == 1 else {}
+        try:
+            for group in build.models.values():
+                if fault := group.fault(self._reader(group, len(rows) - 1, whole=True)):
+                    raise SimulationError(f"the run of {group.name} is not valid: {fault}")
+            found = self._get([f"{group.name}.{name}" for group, name in names], len(rows))
+            for (group, name), values in zip(names, found, strict=True):
+                at = rows[worst := int(np.argmax(np.abs(values).max(axis=1, initial=0)))]
+                where = "" if group is build.groups.get("") else f"in {group.name} "
+                check_state(group, name, values[worst], where + when)
+            for group in build.models.values():  # whose own code may have changed its parameters
+                keys = {f"{group.name}.{name}" for name in group.Parameters.model_fields}
+                for trial, at in enumerate(rows if keys & build.written else []):  # noqa: B007
+                    group.check_step(self._reader(group, trial))
+        except DendmemError as error:
+            values = ", ".join(f"{key} = {as_text(value)}" for key, value in at.items())
+            raise SimulationError(f"{error}{values and f' (At {values}.)'}") from None
+
+    def _get(self, keys: list[str], trials: int) -> list[np.ndarray]:
+        """By trial and element."""
+        infos = {key: self.arrays[key] for key in keys}
+        counts = {key: 1 if info.shared else trials for key, info in infos.items()}
+        sizes = {
+            k: (info.width or self.build.arrays[k].size) * counts[k] for k, info in infos.items()
+        }
+        found = self.engine.get(sizes) if sizes else []
+        return [
+            each.reshape(n, len(each) // n) for each, n in zip(found, counts.values(), strict=True)
+        ]
+
+    def _reader(self, group: Model, trial: int, whole: bool = False) -> Any:
+        """Gives a variable's values in one trial, or in all up to it."""
+
+        def read(name: str) -> Any:
+            key = self.build.keys[group.variables[name]]
+            if name == "dt":
+                return group.clock.dt_
+            (values,) = self._get([key], trial + 1)
+            return values if whole else values[-1]
+
+        return read
+
+    def _around(self, key: str, row: Values) -> Any:
+        """The values outside of a subgroup that an epoch sets."""
+        return self._get([key], 1)[0][0] if key in self.build.evolving else row[key]
+
+
+def _paired(starts: Sequence[Start], values: Sequence[Values]) -> list[tuple[Start, Values]]:
+    count = max(len(starts), len(values))
+    return [(starts[k % len(starts)], values[k % len(values)]) for k in range(count)]
+
+
+def _is_set(value: Any) -> bool:
+    return bool(value.any() if isinstance(value, np.ndarray) else value)
+
+
+def _item(value: Any) -> Any:
+    return value.item() if isinstance(value, np.ndarray) else value

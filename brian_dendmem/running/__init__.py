@@ -1,1 +1,0 @@
-"""From a protocol to a result: builds, engines, chunks and files."""
