@@ -11,7 +11,7 @@ from brian_dendmem.plotting.style import BLUE, GREY, legend, new_figure, title
 def draw(sources: Sources) -> Figure:
     found, leaks = frontier(**sources.how), leak_study(**sources.how)
     figure, axes = new_figure(
-        [["by range 0", "by range 1", "lean"], ["plane 0", "plane 1", "formula"]], (13.5, 7.5)
+        [["by range 0", "by range 1", "ends"], ["plane 0", "plane 1", "formula"]], (13.5, 7.5)
     )
     for index, noise in enumerate(found.noise.to_numpy()):
         line, plane = axes[f"by range {index}"], axes[f"plane {index}"]
@@ -44,11 +44,12 @@ def draw(sources: Sources) -> Figure:
         title(plane, f"σ = {noise:g}: the frontier; numbers are ranges")
     legend(axes["by range 0"], loc="lower right")
 
-    axes["lean"].errorbar(
-        leaks.leak, leaks.attraction, 1.96 * leaks.attraction_sem, fmt="o-", ms=4, color=BLUE
-    )
-    axes["lean"].set(xlabel="leak", ylabel="error toward the distractor (degrees)")
-    title(axes["lean"], "Overwrite in Remember 1st")
+    ends = axes["ends"]
+    ends.plot(leaks.leak, leaks.two_bumps, "o-", ms=4, color=GREY, label="both are held")
+    ends.plot(leaks.leak, leaks.swaps, "o-", ms=4, color=BLUE, label="the distractor is reported")
+    ends.set(xlabel="leak", ylabel="share of trials with two locations")
+    title(ends, "Overwrite in Remember 1st")
+    legend(ends, loc="center")
     axes["formula"].plot(leaks.leak, leaks.formula, color=GREY, label="the paper's formula")
     axes["formula"].plot(leaks.leak, leaks.squared_error, "o-", ms=4, color=BLUE, label="circuit")
     axes["formula"].set(xlabel="leak", ylabel="mean squared error of the unit vector")

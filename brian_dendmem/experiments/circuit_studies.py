@@ -11,7 +11,7 @@ from brian_dendmem import analysis
 from brian_dendmem.errors import InputError
 from brian_dendmem.protocols.protocol import Protocol
 from brian_dendmem.recordings.virtual import circuit_activity, virtual_recording
-from brian_dendmem.tasks import STRATEGIES
+from brian_dendmem.tasks import STRATEGIES, TOLERANCE, angular_difference
 
 CIRCUITS = {name: preset for preset, name in STRATEGIES.items()}
 _TRIALS = ("context", "pair", "trial")
@@ -26,7 +26,7 @@ def _by_circuit(parts: Sequence[Any]) -> Any:
 
 
 def leak_study(
-    leaks: Sequence[float] = (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6),
+    leaks: Sequence[float] = (0, 0.1, 0.15, 0.2, 0.3, 0.4, 0.6, 0.7, 0.8, 0.9, 1),
     noise: float = 5,
     trials: int = 50,
     **how: Any,
@@ -37,11 +37,15 @@ def leak_study(
     -------
     xarray.Dataset
         `attraction`, the mean error toward the distractor in degrees, and its `attraction_sem`;
-        `accuracy`; and `squared_error` and its `formula`, with locations as unit vectors.
+        `accuracy`; and `squared_error` and its `formula`, with locations as unit vectors. Of the
+        trials whose two locations differ, `two_bumps` is the share that ends with more than one
+        memory, and `swaps` the share whose report is wrong, but would be right for the distractor.
     """
-    task = {"noise": noise}
-    found = _run(how, model="overwrite", trials=trials, sweep={"leak": leaks}, task=task)
+    keys = {"task": {"noise": noise}, "record": {"epoch_ends": ["bumps"]}}
+    found = _run(how, model="overwrite", trials=trials, sweep={"leak": leaks}, **keys)
     found, over = found.sel(context="R1"), ("pair", "trial")
+    apart = found.isel(pair=found.first_location != found.second_location, epoch=-1, drop=True)
+    off = xr.apply_ufunc(angular_difference, apart.report, apart.second_location)
     # With no bump to read, the report is the zero vector.
     squared = (2 - 2 * np.cos(np.deg2rad(found.error))).fillna(1).mean(over)
     formula = analysis.overwrite_error(found.leak, noise=float(squared[0]) ** 0.5)
@@ -50,6 +54,8 @@ def leak_study(
             "attraction": found.attraction.mean(over),
             "attraction_sem": found.attraction.std(over) / found.attraction.count(over) ** 0.5,
             "accuracy": found.correct.mean(over),
+            "two_bumps": (apart.bumps_end > 1).mean(over),
+            "swaps": ((abs(off) < TOLERANCE) & (apart.correct == 0)).mean(over),
             "squared_error": squared,
             "formula": ("leak", np.asarray(formula)),
         }

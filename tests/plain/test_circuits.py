@@ -117,6 +117,14 @@ def test_a_distractor_that_leaks_in_as_a_weaker_bump_does_not_move_the_report():
     np.testing.assert_allclose(found.formula - found.formula[0], found.leak**2)
 
 
+def test_a_leaked_distractor_is_held_beside_the_target_and_wins_only_through_an_open_gate():
+    found = leak_study((0, 0.4, 1), trials=5)
+    assert found.two_bumps.values[:2].tolist() == [0, 1]
+    assert found.swaps.values[:2].tolist() == [0, 0] and found.swaps[2] > 0.3
+    # Six of the eight pairs have two locations, and every error among them is a swap.
+    np.testing.assert_allclose(1 - found.accuracy, found.swaps * 6 / 8)
+
+
 def test_without_erasure_both_items_stay():
     keys = {"task": {"pairs": [[0, 90]]}, "record": {"epoch_ends": ["bumps"]}}
     result = run(model="overwrite", sweep={"erase": [0, 6]}, **keys).sel(context="R2").squeeze()
