@@ -44,24 +44,46 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
     first = dict.fromkeys(swept, 0)
     trials = max(1, min(data.sizes["trial"], _MOST_VALUES * data.sizes["trial"] // data.size))
     note = f" (first {trials:,} trials)" if trials < data.sizes["trial"] else ""
-    data, name = data.isel(trial=slice(trials)), str(data.name)
+    data, name = series.unprefixed(data.isel(trial=slice(trials))), str(data.name)
     spatial = data.sizes.get("neuron", 0) > _FEW_NEURONS
+    counted = "neuron" in data.dims and name.endswith(("spike_count", "spike_count_end"))
+    if counted:
+        data = spiking.rates_of(data, result.time if "time" in data.dims else result.epoch_end)
+        name = str(data.name)
+    first |= {dim: 0 for dim in ("copy", "dendrite") if dim in data.dims}
+    where = "".join(f", {dim} = {series.value_of(data.isel(first), dim)}" for dim in first)
 
-    if "spike" in data.dims:
-        yield "Spikes", partial(spiking.plot_raster, data)
+    if "spike" in data.dims and data.sizes.get("neuron", 0) > 1:
+        yield f"{name}, trial 0{where}", partial(spiking.plot_raster, data)
+        ends = result.epoch_end.isel(epoch=-1, drop=True)
+        heading = f"{name.removesuffix('spike_times')}firing_rate, mean over neurons{note}"
+        yield heading, partial(spiking.plot_population_rate, data, ends)
+    elif "spike" in data.dims:
+        yield "Spikes" if name == "spike_times" else name, partial(spiking.plot_raster, data)
+    elif data.sizes.get("synapse", 0) > _FEW_NEURONS:
+        if "time" in data.dims:
+            some = data.isel(synapse=slice(None, None, -(-data.sizes["synapse"] // _FEW_NEURONS)))
+            yield f"{name}, trial 0{where}", partial(series.plot_traces, some.isel(first), trials=1)
+        last = _at_end(result, data) if "time" in data.dims else data.isel(epoch=-1)
+        yield f"{name} at the end{note}", partial(series.plot_distribution, last, "synapse")
     elif "time" in data.dims and spatial:
-        where = "".join(f", {dim} = {series.value_of(data.isel(first), dim)}" for dim in swept)
         yield (
             f"{name}, trial 0{where}",
             partial(ring.plot_activity, data.isel({**first, "trial": 0})),
         )
-        yield _profiles(f"{name} at the end", note, data.isel(time=-1))
+        if counted:  # one neuron's count in the last stretch is mostly chance
+            mean = data.mean(["trial", "neuron"], keep_attrs=True)
+            yield f"{name}, mean over neurons{note}", partial(series.plot_traces, mean)
+        else:
+            yield _profiles(f"{name} at the end", note, _at_end(result, data))
     elif "time" in data.dims:
         spread = is_location(data) and trials >= 20
+        rate = result.get(name.removesuffix("feedback") + "rate") if "feedback" in name else None
         if spread:
-            yield f"Diffusion{note}", partial(ring.plot_diffusion, data)
-        elif name == "feedback" and "rate" in result and result.rate.dims == data.dims:
-            yield "Multistable band", partial(_bands, result.rate.isel(trial=0), data.isel(trial=0))
+            of = "" if name in ("location", "item_location") else f" of {name}"
+            yield f"Diffusion{of}{note}", partial(ring.plot_diffusion, data)
+        elif rate is not None and (rate := series.unprefixed(rate)).dims == data.dims:
+            yield "Multistable band", partial(_bands, rate.isel(trial=0), data.isel(trial=0))
         else:
             yield name, partial(series.plot_traces, data, trials=10 if len(data.dims) < 4 else 1)
         if longest and data.sizes[longest] > 3:
@@ -82,6 +104,8 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
 
 def _profiles(heading: str, note: str, data: xr.DataArray) -> Panel:
     """The mean over trials; or one trial, where a mean would smear bumps in different places."""
+    if "angle" not in data.coords:
+        return f"{heading}{note}", partial(ring.plot_profiles, data)
     direction = np.exp(1j * np.deg2rad(data.angle))
     resultant = ((data - data.mean("neuron")) * direction).sum("neuron")
     # The trials' mean keeps less of their tuning than each has.

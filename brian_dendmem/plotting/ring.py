@@ -14,26 +14,34 @@ from brian_dendmem.plotting.series import (
     require_dims,
     thinned,
     trial_mean,
+    unprefixed,
 )
 from brian_dendmem.plotting.style import BLUE, MAP, axes_or_new, label
 
 
+def place_of(data: xr.DataArray) -> str:
+    """The coordinate that orders neurons: their angle, or their index if they have none."""
+    return "angle" if "angle" in data.coords else "neuron"
+
+
 def plot_activity(rate: xr.DataArray, ax: Axes | None = None) -> Axes:
-    """One trial's activity over time and angle."""
+    """One trial's activity over time and angle, or index if its neurons have no angle."""
     ax = axes_or_new(ax)
-    rate = thinned(require_dims(rate, "neuron", "time"), 2000).sortby("angle")
-    mesh = ax.pcolormesh(rate.time, rate.angle, rate, cmap=MAP, rasterized=True)
+    rate = thinned(require_dims(unprefixed(rate), "neuron", "time"), 2000)
+    rate = rate.sortby(place := place_of(rate))
+    mesh = ax.pcolormesh(rate.time, rate[place], rate, cmap=MAP, rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label=label(rate))
-    ax.set(xlabel=label(rate.time), ylabel=label(rate.angle))
+    ax.set(xlabel=label(rate.time), ylabel=label(rate[place]))
     return ax
 
 
 def plot_profiles(rate: xr.DataArray, ax: Axes | None = None) -> Axes:
     """Activity against angle: the mean over trials, one line for each condition, time or epoch."""
-    ax = axes_or_new(ax)
-    for part, style in lines_of(rate.sortby("angle"), "neuron", "trial"):
-        ax.plot(part.angle, trial_mean(part), **style)
-    return finish(ax, rate, label(rate.angle), label(rate), "neuron", "trial")
+    ax, rate = axes_or_new(ax), unprefixed(rate)
+    place = place_of(rate)
+    for part, style in lines_of(rate.sortby(place), "neuron", "trial"):
+        ax.plot(part[place], trial_mean(part), **style)
+    return finish(ax, rate, label(rate[place]), label(rate), "neuron", "trial")
 
 
 def plot_band(

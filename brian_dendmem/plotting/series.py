@@ -18,6 +18,19 @@ from brian_dendmem.plotting.style import GREY, axes_or_new, colours, label, lege
 
 MOST_LINES = 12
 _MOST_POINTS = 20_000
+_OF_AN_OBJECT = ("neuron", "angle", "spike", "synapse", "dendrite", "item", "copy")
+
+
+def unprefixed(data: xr.DataArray) -> xr.DataArray:
+    """A network's variable with a preset's names: ``neuron`` for ``b_neuron``, and so on."""
+    taken, bare = {*data.dims, *data.coords}, {}
+    for name in map(str, taken):
+        owner, _, own = name.rpartition("_")
+        # A swept name may end alike, but is no part of the variable's name.
+        is_owner = data.name is None or str(data.name).startswith(f"{owner}_")
+        if owner and is_owner and own in _OF_AN_OBJECT and own not in taken:
+            bare[name] = own
+    return data.rename(bare) if bare else data
 
 
 def lines_of(data: xr.DataArray, *kept: str) -> Iterator[tuple[xr.DataArray, dict[str, Any]]]:
@@ -108,6 +121,15 @@ def plot_sweep(data: xr.DataArray, along: str, ax: Axes | None = None) -> Axes:
         mean = trial_mean(part).sortby(along)
         ax.plot(mean[along], mean, marker="o" if mean.size <= 40 else None, ms=4, **style)
     return finish(ax, data, label(data[along]), label(data), along, "trial")
+
+
+def plot_distribution(data: xr.DataArray, over: str, ax: Axes | None = None) -> Axes:
+    """A histogram of the values along `over` in all trials, one line for each condition."""
+    ax, data = axes_or_new(ax), data.load()
+    edges = np.histogram_bin_edges(data.to_numpy()[np.isfinite(data.to_numpy())], 40)
+    for part, style in lines_of(data, over, "trial"):
+        ax.stairs(np.histogram(part, edges)[0] / part.size, edges, lw=1.2, **style)
+    return finish(ax, data, label(data), f"fraction of {over}s", over, "trial")
 
 
 def plot_hysteresis(data: xr.DataArray, along: str, ax: Axes | None = None) -> Axes:
