@@ -30,12 +30,12 @@ def ring_distances(n):
 class DenseRing:
     """Eqs. 13 and 14 as written, with a state for each of the n x n dendrites."""
 
-    def __init__(self, w, beta, w_inh, rate=1 / 50):
-        self.w, self.beta, self.w_inh, self.rate = w, beta, w_inh, rate
+    def __init__(self, w, beta, w_inh, rate=1 / 50, of=lambda v: np.maximum(v, 0)):
+        self.w, self.beta, self.w_inh, self.rate, self.of = w, beta, w_inh, rate, of
         self.v, self.up = np.zeros(len(w)), np.zeros(np.shape(w), bool)
 
     def step(self, drive, T_up=9, T_down=2):
-        r = np.maximum(self.v, 0)
+        r = self.of(self.v)
         self.up = (self.up | (self.w * r > T_up)) & (self.w * r > T_down)
         feedback = self.beta * self.up.sum(axis=1) - self.w_inh * r.sum()
         self.v = self.v + self.rate * (-self.v + feedback + drive)

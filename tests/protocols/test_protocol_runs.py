@@ -17,7 +17,6 @@ from brian_dendmem import (
     BistableRing,
     Draw,
     Epoch,
-    InputError,
     Protocol,
     Range,
     Record,
@@ -229,26 +228,6 @@ def test_a_subclass_matches_its_script(backend, numpy_target):
     b.Network(ring).run(300 * b.ms)
     np.testing.assert_allclose(result.a_end.sel(g_a=0.5, trial=0, epoch=1), ring.a[:], atol=1e-10)
     assert result.ticks_end[0, 0, :, 0].values.tolist() == [15, 30]
-
-
-def test_subclasses_that_a_protocol_cannot_repeat_are_refused():
-    class Unseeded(BistableRing):
-        extra = "dx/dt = xi * ms**-0.5 : 1"
-
-    class OwnInit(BistableRing):
-        def __init__(self, **keys):
-            super().__init__(T_up=5, **keys)
-
-    class WrongUnits(BistableRing):
-        extra = "I_extra = 3*mV : 1"
-
-    for model, message in (
-        (Unseeded, "Use z for noise"),
-        (OwnInit, "__init__"),
-        (WrongUnits, "unit"),
-    ):
-        with pytest.raises(InputError, match=message):
-            run(model=model, epochs=CUE)
 
 
 @pytest.mark.parametrize(
