@@ -1,5 +1,6 @@
 """The models, protocols and figures that ship with the package."""
 
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from brian_dendmem.errors import unknown
 from brian_dendmem.result_files import as_path
 
 
+@cache
 def builtin_files(kind: str, pattern: str = "*.yaml") -> dict[str, Path]:
     """The file of each built-in name, among the "models", "protocols" or "figures"."""
     folder = Path(str(files(f"brian_dendmem.builtin_{kind}")))

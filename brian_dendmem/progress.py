@@ -10,16 +10,18 @@ def progress_bar(
     total: int, done: int = 0, unit: str = "steps", shown: bool = True
 ) -> Iterator[Callable[[float], None]]:
     """A function that advances a bar with the time left. In a log file it is seldom redrawn."""
+    if not shown:
+        yield lambda amount: None
+        return
     from tqdm.auto import tqdm
 
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if shown and done:
+    if done:
         print(f"Resuming: {done:,} of {total:,} {unit} are done.", file=sys.stderr)
     with tqdm(
         total=total,
         initial=done,
         unit=unit,
-        disable=not shown,
         delay=1,
         mininterval=0.2 if live else 10,
         smoothing=0.1,

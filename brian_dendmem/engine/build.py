@@ -3,7 +3,7 @@
 import inspect
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -30,13 +30,12 @@ from brian2.groups.neurongroup import SubexpressionUpdater
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
 from brian_dendmem.codegen.usage import names_used, usage
 from brian_dendmem.engine import describe
+from brian_dendmem.engine.makers import Globals, Maker, is_class, named_globals, put_globals
 from brian_dendmem.engine.refusals import base_step, refuse_what_cannot_run
 from brian_dendmem.engine.sandbox import Sandbox, sandbox
 from brian_dendmem.errors import DendmemError, InputError, unknown
 from brian_dendmem.models.base import Model
 from brian_dendmem.sweeps.fingerprints import digest
-
-Maker = type[Model] | Callable[..., Network]  # what a protocol's model is made by
 
 _BRIAN2S = {*DEFAULT_CONSTANTS, *DEFAULT_FUNCTIONS, *DEFAULT_UNITS}
 _RANDOM = {"rand", "randn", "poisson", "xi"}
@@ -87,7 +86,8 @@ class Build:
             raise refusal(error) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _built_again, (self.call, self.namespace, self.fingerprint)
+        outside = named_globals(self.call.maker)
+        return _built_again, (self.call, outside, self.namespace, self.fingerprint)
 
     @cached_property
     def models(self) -> dict[str, Model]:
@@ -137,6 +137,16 @@ class Build:
         """Equal for builds that also have the same steps, and as many synapses."""
         sizes = [len(group) for group in self.groups.values()]
         return digest(self.fingerprint, sizes, [clock.dt_ for clock in self.clocks])
+
+    @cached_property
+    def steps(self) -> dict[str, float]:
+        """Each group's step, in seconds."""
+        return {label: group.clock.dt_ for label, group in self.groups.items()}
+
+    @cached_property
+    def strides(self) -> list[int]:
+        """How many of the build's steps make one of each clock's."""
+        return [round(clock.dt_ / self.dt) for clock in self.clocks]
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -302,7 +312,7 @@ _LIBRARIES = {"brian2", "brian_dendmem", "site-packages"}
 def _make(call: Call, device: Sandbox) -> tuple[Network, Model | None, Any]:
     """The network, the group if a class makes one, and what its ``add_objects`` touched."""
     maker, arguments, touched = call.maker, dict(call.arguments), set[ArrayVariable]()
-    if not isinstance(maker, type):
+    if not is_class(maker):
         if call.dt is not None:
             device.defaultclock.dt = call.dt * second
         network = maker(**arguments)
@@ -318,7 +328,8 @@ def _make(call: Call, device: Sandbox) -> tuple[Network, Model | None, Any]:
         maker.add_objects(group)
         device.touched, reads[:] = set(), [group.parameters_read]
 
-    group, reads = maker.__new__(maker), [False]
+    group: Any = maker.__new__(maker)
+    reads = [False]
     vars(group)["add_objects"] = add_objects
     if call.dt is not None:
         arguments["dt"] = call.dt * second
@@ -327,7 +338,10 @@ def _make(call: Call, device: Sandbox) -> tuple[Network, Model | None, Any]:
     return Network(group, name="network"), group, None if reads[0] else touched
 
 
-def _built_again(call: Call, namespace: Mapping[str, Any], fingerprint: str) -> Build:
+def _built_again(
+    call: Call, outside: Globals, namespace: Mapping[str, Any], fingerprint: str
+) -> Build:
+    put_globals(outside)
     logging.disable(logging.WARNING)  # the first build has given Brian2's warnings
     try:
         build = Build(call, namespace)

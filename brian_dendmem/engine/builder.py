@@ -12,6 +12,7 @@ from brian2.units.fundamentalunits import Quantity
 
 from brian_dendmem.engine import describe
 from brian_dendmem.engine.build import Build, Call
+from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.parameters.arithmetic import Names, evaluate
@@ -127,7 +128,7 @@ class Start:
         shown = [
             f"{key} = {describe.summary(value)}"
             for key, value in sorted(values.items())
-            if np.any(value) and not key.endswith((".i", ".dt", ".N_incoming", ".N_outgoing"))
+            if is_set(value) and not key.endswith((".i", ".dt", ".N_incoming", ".N_outgoing"))
             if "._" not in key or key.endswith(("_weight", "_reach", "_pre", "_post"))
         ]
         return [*self.build.equations.split("\n"), *shown]
@@ -183,7 +184,7 @@ class Builder:
     def start(self, call: Call) -> Start:
         """The start of a trial. Bad values raise."""
         maker = call.maker
-        if not isinstance(maker, type) or maker.has_own_init():
+        if not is_class(maker) or maker.has_own_init():
             build = self._find(call, lambda build: _same_arguments(build.call, call))
             return Start(build, {k: group.made_with for k, group in build.models.items()}, {})
         parameters = maker.Parameters.from_evaluated(call.arguments)
@@ -254,6 +255,11 @@ def of_group(error: InputError, label: str) -> InputError:
         : len(label)
     ]
     return InputError(error.problem, (*first, *error.key[1:]))
+
+
+def is_set(value: Any) -> bool:
+    """Whether any of a variable's values is not zero."""
+    return bool(value.any() if isinstance(value, np.ndarray) else value)
 
 
 def filled(value: Any, others: Any) -> Any:

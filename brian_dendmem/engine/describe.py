@@ -49,6 +49,8 @@ def exhaustive(objects: list[BrianObject], keys: Mapping[Variable, str]) -> Iter
 
 def summary(values: Any) -> str:
     """Numbers in a few words, which rounding errors do not change."""
+    if isinstance(values, int | float):
+        return f"{values:.10g}"
     values = np.ravel(values).astype(float)
     if values.size and (values == values[0]).all():
         return f"{values[0]:.10g}"

@@ -12,6 +12,7 @@ from brian_dendmem.codegen import cuda_toolkit
 from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, Gpu, find_toolkit
 from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import SimulationError
+from brian_dendmem.sweeps.fingerprints import digest
 
 FLAGS = ("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math")
 NO_COMPILER = (
@@ -22,8 +23,13 @@ NO_COMPILER = (
 
 def compiler() -> tuple[str, ...]:
     """The compiler's command."""
+    return _command(os.environ.get("CXX"), os.environ.get("PATH"))
+
+
+@cache
+def _command(chosen: str | None, path: str | None) -> tuple[str, ...]:
     found = next(filter(shutil.which, ["c++", "g++", "clang++"]), "c++")
-    return tuple(shlex.split(os.environ.get("CXX") or found))
+    return tuple(shlex.split(chosen or found))
 
 
 @cache
@@ -33,7 +39,7 @@ def _identity(command: tuple[str, ...], path: str | None) -> str | None:
         macros = subprocess.run(probe, input=b"", capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return None
-    return str((command, FLAGS, sorted(macros.splitlines()))) if b"__cplusplus" in macros else None
+    return digest(command, FLAGS, sorted(macros.splitlines())) if b"__cplusplus" in macros else None
 
 
 def compiler_identity() -> str | None:

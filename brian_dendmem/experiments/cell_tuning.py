@@ -49,7 +49,8 @@ def design_nmda(
         rates = np.atleast_1d(require_dimension(Quantity(thresholds), 1 * Hz))
         if rates.ndim > 1 or not rates.size or np.any(np.diff(np.append(0, rates / Hz)) <= 0):
             raise InputError("must be above zero and rising, one for each dendrite")
-    cls, values = model_of(model)
+    chosen = model_of(model)
+    cls, values = chosen.cls, chosen.values
     with under("model"):
         values = {key: value for key, value in values.items() if key != "g_NMDA_each"}
         cell: Any = cls.Parameters(**values)

@@ -109,7 +109,7 @@ class BistableRing(RateModel):
         windows: Sequence[tuple[float, float]] = ((0, 360),),
         floor: float = FLOOR,
     ) -> RingReadout:
-        """A group with the ``amplitude``, ``location``, ``strength`` and ``width`` of each trial.
+        """A group with the ``amplitude``, ``location`` and other readouts of each trial.
 
         It is computed inside the simulation every `dt`, ready for a StateMonitor with that step,
         and runs wherever the ring does. With several `windows`, each a (location, width) in

@@ -48,7 +48,9 @@ class Strict(BaseModel):
         fields = type(self).model_fields
         values = {}
         for name, value in self:
-            field, written = fields.get(name), plain(value)
+            if (field := fields.get(name)) and value is field.default:
+                continue
+            written = plain(value)
             if field is None or field.is_required() or written != plain(field.default):
                 values[getattr(field, "alias", None) or name] = written
         return values

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from brian2.units.fundamentalunits import Quantity
 
-from brian_dendmem.engine.build import Maker
+from brian_dendmem.engine.makers import Maker, is_class
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.models.base import Model
 from brian_dendmem.parameters.arithmetic import Names, evaluate
@@ -20,7 +20,7 @@ _NONE = inspect.Parameter.empty
 
 def own_arguments(maker: Maker) -> dict[str, Any]:
     """The default of each argument that a user's code takes by name."""
-    if not isinstance(maker, type):
+    if not is_class(maker):
         return _defaults(maker)
     own = [base for base in maker.__mro__ if issubclass(base, Model) and base.has_own_init()]
     found = {k: v for base in reversed(own) for k, v in list(_defaults(base.__init__).items())[1:]}
@@ -29,14 +29,14 @@ def own_arguments(maker: Maker) -> dict[str, Any]:
 
 def names_taken(maker: Maker) -> list[str]:
     """The keys under ``model`` that set a parameter or an argument."""
-    fields = maker.Parameters.model_fields if isinstance(maker, type) else {}
+    fields = maker.Parameters.model_fields if is_class(maker) else {}
     return [*fields, *own_arguments(maker)]
 
 
 def evaluated(maker: Maker, values: Mapping[str, Any], names: Names) -> dict[str, Any]:
     """`values` with their arithmetic done, each of the kind that its default has."""
     own, done = own_arguments(maker), {}
-    if isinstance(maker, type):
+    if is_class(maker):
         done = maker.Parameters.evaluated({k: v for k, v in values.items() if k not in own}, names)
     for key in values.keys() - done.keys():
         with under(key):
@@ -46,7 +46,7 @@ def evaluated(maker: Maker, values: Mapping[str, Any], names: Names) -> dict[str
 
 def written_defaults(maker: Maker) -> dict[str, Any]:
     """The defaults that a result keeps, so that a later change to them leaves it as it was."""
-    if isinstance(maker, type) and not maker.has_own_init():
+    if is_class(maker) and not maker.has_own_init():
         return _parameter_defaults(maker.Parameters)
     scalars = (str, int, float, Quantity)
     own = own_arguments(maker).items()

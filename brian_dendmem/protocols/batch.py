@@ -53,7 +53,7 @@ class Batch:
         self.build = build = self.starts[0].build
         self.variables = Variables(engine, self.starts, self.count)
         self.keys = keys[np.minimum(np.arange(self.variables.places), self.count - 1)]
-        self.strides = [round(clock.dt_ / plan.dt) for clock in build.clocks]
+        self.strides = build.strides
         outputs = plan.outputs_for(rows[0])
         self.outputs = {
             kind: [output for output in outputs if output.kind == kind]
@@ -135,7 +135,7 @@ class Batch:
         self.variables.stimulate([each.stimuli.values for each in epochs], self.plan.drives)
         for label in self.plan.driven:
             group = self.build.groups[label]
-            stride = round(group.clock.dt_ / self.plan.dt)
+            stride = round(self.build.steps[label] / self.plan.dt)
             start, stop = -(-now // stride), -(-(now + length) // stride)
             self.engine.set(f"{group.name}._epoch_start", start)
             self.engine.set(f"{group.name}._epoch_steps", stop - start)
@@ -196,7 +196,7 @@ class Batch:
             observers = self._observers((outputs, first, every), (means, begin + 1, 1))
             taps = self._taps(outputs, first, every, samples)
             for output in self.outputs["events"]:  # each is seen after its group's step
-                stride = round(self.build.groups[output.observer.group].clock.dt_ / self.plan.dt)
+                stride = round(self.build.steps[output.observer.group] / self.plan.dt)
                 taps += self._taps([output], begin + -begin % stride + 1, stride, 0)
             answers = self.engine.advance(
                 Advance(

@@ -26,7 +26,8 @@ def check(plan: Plan) -> None:
             "trial. Record less often, fewer quantities or neurons, or fewer trials.",
             ("record", "every"),
         )
-    rows, shapes = [], set()
+    rows: list[Row] = []
+    shapes = set()
     for row in some_rows(plan, [*plan.model_names, *plan.record_names]):
         if len(rows) < 2 or plan.start(row).shape not in shapes:
             plan.tables(row)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from brian_dendmem import limits
+from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, shorten, under
 from brian_dendmem.models.circuits import Circuit
 from brian_dendmem.parameters.frozen import Strict
@@ -171,10 +172,6 @@ def _model(value: Any) -> ModelChoice:
     return choose_model(value, Path(), Places())
 
 
-def _is_circuit(maker: Any) -> bool:
-    return isinstance(maker, type) and issubclass(maker, Circuit)
-
-
 class Description(Strict):
     """Everything that decides a result's numbers.
 
@@ -217,7 +214,8 @@ class Description(Strict):
         if (self.task is None) == (not self.epochs):
             problem = "cannot go with a task. Drop one." if self.task else "is missing. Add it."
             raise InputError(problem, ("epochs",))
-        if self.task and not _is_circuit(self.model.maker):
+        maker = self.model.maker
+        if self.task and not (is_class(maker) and issubclass(maker, Circuit)):
             raise InputError("needs the model overwrite, ordinal or preallocate", ("task",))
         return self
 

@@ -1,6 +1,6 @@
 """From an epoch's ``set``, ``noise`` and ``stimulus`` to the values of a model's variables."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from brian_dendmem.models.base import Model
 from brian_dendmem.models.plugs import Drive
 from brian_dendmem.parameters.arithmetic import Names, evaluate
 from brian_dendmem.protocols.description import Epoch
-from brian_dendmem.protocols.timeline import Slot
+
+Targets = dict[str, dict[int, Any]]  # each group's stimuli, by their number in the epoch
 
 
 class Stimuli(NamedTuple):
@@ -51,43 +52,40 @@ def variables(start: Start, epoch: Epoch, names: Names, live: Collection[str]) -
     return values
 
 
-def drives_for(build: Build, slots: Iterable[Slot]) -> tuple[dict[str, Drive], list[str]]:
-    """A drive for each of the package's groups, and the labels of those that get any stimulus."""
-    epochs = []
-    for slot in slots:
-        with under(*slot.key, "stimulus"):
-            epochs.append(_by_target(build, slot.epoch.stimulus))
+def drives_for(
+    build: Build, epochs: Collection[Targets]
+) -> tuple[dict[str, Drive], dict[str, Drive]]:
+    """A drive for each of the package's groups, and those of the groups that get any stimulus."""
     drives = {
         label: group.Drive(
             group.Drive.layout_for([list(e.get(label, {}).values()) for e in epochs])
         )
         for label, group in build.models.items()
     }
-    return drives, [label for label in drives if any(label in each for each in epochs)]
+    return drives, {k: drive for k, drive in drives.items() if any(k in each for each in epochs)}
 
 
-def stimuli(
-    start: Start, drives: Mapping[str, Drive], given: Sequence[Mapping[str, Any]], names: Names
-) -> Stimuli:
+def stimuli(start: Start, drives: Mapping[str, Drive], by_target: Targets, names: Names) -> Stimuli:
     """The variables through which an epoch's stimuli reach the groups of these `drives`."""
     build, values, changing, random = start.build, Values(), set(), False
-    by_target = _by_target(build, given)
+    count = sum(map(len, by_target.values()))
     for label, drive in drives.items():
         group, parsed = build.groups[label], []
         for index, keys in by_target.get(label, {}).items():
-            with under(*[index][: len(given) - 1]):
+            with under(*[index][: count - 1]):
                 parsed.append(drive.Stimulus.parse(keys, names))
-        for name, value in drive.values(parsed, start.parameters[label], group.clock.dt_).items():
+        varies, dt = drive.varies(parsed), build.steps[label]
+        for name, value in drive.values(parsed, start.parameters[label], dt).items():
             key, target = f"{group.name}.{name}", drive.adds_to(name)
             if target.startswith("_") or f"{group.name}.{target}" in build.used:
                 tiled = group.trials > 1 and np.size(value) > 1
                 values[key] = np.tile(value, group.trials) if tiled else value
-            elif np.any(value) or (drive.varies(parsed) and target == "I_stim"):
+            elif np.any(value) or (varies and target == "I_stim"):
                 raise InputError(
                     f"has no effect, as the equations redefine {target} or do not use it. "
                     f"Keep {target}, and add terms of your own elsewhere."
                 )
-        if drive.varies(parsed):
+        if varies:
             changing.add(label)
         random |= drive.is_random(parsed)
     return Stimuli(values, frozenset(changing), random)
@@ -113,9 +111,9 @@ def by_group(values: Mapping[str, Any], labels: Collection[str]) -> dict[str, di
     return found
 
 
-def _by_target(build: Build, given: Sequence[Mapping[str, Any]]) -> dict[str, dict[int, Any]]:
-    """Each group's stimuli, by their number in the epoch."""
-    found: dict[str, dict[int, Any]] = {}
+def targets(build: Build, given: Sequence[Mapping[str, Any]]) -> Targets:
+    """An epoch's stimuli, sorted by the group that they reach."""
+    found: Targets = {}
     for index, stimulus in enumerate(given):
         keys = dict(stimulus)
         with under(*[index][: len(given) - 1], "group"):

@@ -9,6 +9,7 @@ from brian2.units.fundamentalunits import get_dimensions
 
 from brian_dendmem.codegen.cuda_toolkit import Gpu
 from brian_dendmem.engine.build import Build
+from brian_dendmem.engine.makers import Globals, named_globals, put_globals
 from brian_dendmem.engine.pool import Pool
 from brian_dendmem.engine.program import Program, tuning
 from brian_dendmem.engine.toolchain import usable_gpu
@@ -35,7 +36,7 @@ class Job:
     it. Otherwise they will be stored, and each says what it computed.
     """
 
-    modules = ("brian2",)  # it sets a signal handler as it loads
+    modules: tuple[str, ...] = ("brian2",)  # it sets a signal handler as it loads
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class Job:
 
     def __reduce__(self) -> tuple[Any, ...]:
         plan = self.plan
-        names, lines = plan.first_start.build.namespace, plan.first_start.lines()
+        names, lines = named_globals(plan.description.model.maker), plan.first_start.lines()
         return _elsewhere, (
             plan.description,
             plan.runs.seed,
@@ -160,10 +161,12 @@ class Job:
         """Neighbours that can run side by side, and the lengths of their epochs."""
         plan, first, size = self.plan, 0, 0
         shared: Any = None
+        start: Any = None
         for at, row in enumerate(rows):
             if at and row is rows[at - 1] and at - first < size:
                 continue
-            start, tables = plan.start(row), plan.tables(row)
+            if plan.start(row) is not start:
+                start, tables = plan.start(row), plan.tables(row)
             steps = plan.steps((runs.start + at) // plan.runs.trials)
             own = (start.shape, steps.tobytes(), *map(id, tables.values()))
             if at and own == shared[0] and at - first < size:
@@ -203,10 +206,10 @@ def padded(times: np.ndarray, length: int) -> np.ndarray:
 
 
 def _elsewhere(
-    description: Any, seed: int, names: Any, lines: list[str], backend: str, batch: int | None
+    description: Any, seed: int, names: Globals, lines: list[str], backend: str, batch: int | None
 ) -> Job:
     """A job on a Dask worker, which builds the model for itself."""
-    getattr(description.model.maker, "__globals__", {}).update(names)
+    put_globals(names)
     plan = Plan(description, seed)
     if plan.first_start.lines() != lines:
         raise InputError(

@@ -73,7 +73,11 @@ class Plan:
             key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
             for key, (epoch, _, _) in self.templates.items()
         }
-        self.drives, self.driven = inputs.drives_for(build, self.templates.values())
+        self._targets = {}
+        for key, slot in self.templates.items():
+            with under(*key, "stimulus"):
+                self._targets[key] = inputs.targets(build, slot.epoch.stimulus)
+        self.drives, self.driven = inputs.drives_for(build, self._targets.values())
         self._lay_out_time()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -168,12 +172,12 @@ class Plan:
 
         def stimuli() -> inputs.Stimuli:
             with under(*slot.key, "stimulus"):
-                drives = {label: self.drives[label] for label in self.driven}
-                return inputs.stimuli(start, drives, epoch.stimulus, names)
+                return inputs.stimuli(start, self.driven, self._targets[slot.key], names)
 
         values = _UNCHANGED
         if epoch.set or epoch.noise is not None:
-            tag, used = (slot.key, "set"), [*self.model_names, *set_names]
+            tag: Any = slot.key, "set"
+            used = [*self.model_names, *set_names]
             if not epoch.set:  # then all conditions of one shape share the values
                 tag, used = (slot.key, "noise", start.shape), set_names
             values = self._once(tag, used, names, variables)
@@ -210,6 +214,8 @@ class Plan:
 
     def steps(self, condition: int) -> NDArray[np.int64]:
         """The length of each epoch in one condition."""
+        if self.epoch_steps.size == len(self.slots):
+            return self.epoch_steps.reshape(-1)
         index = np.unravel_index(condition, self.runs.shape)
         sizes = self.epoch_steps.shape
         return self.epoch_steps[tuple(at % size for at, size in zip(index, sizes, strict=False))]
@@ -288,7 +294,7 @@ class Plan:
     def _once(
         self, tag: Any, used: Iterable[str], names: Names, make: Callable[[], T], keep: bool = True
     ) -> T:
-        key = (tag, *(float(names[name]) for name in used))
+        key = (tag, *[float(names[name]) for name in used])
         if (found := self._memo.get(key)) is None:
             try:
                 found = make()

@@ -3,11 +3,12 @@
 import inspect
 import runpy
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from brian_dendmem.builtin import builtin_files
-from brian_dendmem.engine.build import Maker
+from brian_dendmem.engine.makers import Maker, is_class
 from brian_dendmem.errors import InputError, Key, choice_among, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
 from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, PreallocateCircuit
@@ -30,6 +31,7 @@ PRESET_CLASSES: dict[str, type[Model]] = {
     )
 }
 _FUNCTIONS: dict[str, Maker] = {}
+_read_builtin = cache(read_file)
 
 
 class ModelChoice(NamedTuple):
@@ -46,7 +48,7 @@ class ModelChoice(NamedTuple):
     @property
     def cls(self) -> type[Model]:
         """The model's class, for what works on no network."""
-        if not isinstance(self.maker, type):
+        if not is_class(self.maker):
             raise InputError("must be one of the package's models, or a subclass", ("model",))
         return self.maker
 
@@ -89,10 +91,11 @@ def choose_model(entry: Any, folder: Path, places: Places) -> ModelChoice:
             maker = {**_FUNCTIONS, **MODEL_CLASSES, **PRESET_CLASSES}[preset]
             break
         visited.append(path)
-        inherited, lines = read_file(path)
-        inherited.pop("description", None)
+        is_builtin = path in builtin_files("models").values()
+        inherited, lines = (_read_builtin if is_builtin else read_file)(path)
+        inherited = {key: value for key, value in inherited.items() if key != "description"}
         values, folder = _merged(inherited, values), path.parent
-        if path not in builtin_files("models").values():
+        if not is_builtin:
             own: dict[Key, str] = {("model", *key): line for key, line in lines.lines.items()}
             places.lines = {
                 **own,
@@ -109,7 +112,7 @@ def model_of(entry: Any) -> ModelChoice:
 
 
 def _users_own(maker: Any) -> Maker:
-    is_model = isinstance(maker, type) and issubclass(maker, Model) and hasattr(maker, "preset")
+    is_model = is_class(maker) and hasattr(maker, "preset")
     if not (is_model or inspect.isfunction(maker)):
         problem = "Give a model's class, or a function that returns a Network."
         raise InputError(f"{shorten(maker)} cannot be a model. {problem}")
@@ -122,7 +125,7 @@ def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
     """`given` with its keys checked, objects' variables under dotted keys, and files read."""
     taken, values = names_taken(maker), {}
     for key, value in given.items():
-        if key not in taken and isinstance(value, Mapping) and not isinstance(maker, type):
+        if key not in taken and isinstance(value, Mapping) and not is_class(maker):
             values.update({f"{key}.{name}": item for name, item in value.items()})
         elif key == "sigma" and key not in taken:
             raise InputError("is set by the epochs. Give each noisy one a noise key.", (key,))
@@ -138,12 +141,12 @@ def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
         if key in values and not _is_plain(typed(values[key])):
             problem = "must be a number, a text or a list of them, so that a result can hold it"
             raise InputError(problem, (key,))
-    return maker.Parameters.portable(values) if isinstance(maker, type) else values
+    return maker.Parameters.portable(values) if is_class(maker) else values
 
 
 def _takes_any(maker: Maker) -> bool:
     kinds = [each.kind for each in inspect.signature(maker).parameters.values()]
-    return not isinstance(maker, type) and inspect.Parameter.VAR_KEYWORD in kinds
+    return not is_class(maker) and inspect.Parameter.VAR_KEYWORD in kinds
 
 
 def _is_plain(value: Any) -> bool:

@@ -12,6 +12,7 @@ from pydantic import PrivateAttr
 from brian_dendmem.builtin import builtin_files, file_or_builtin
 from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
 from brian_dendmem.engine.builder import Builder
+from brian_dendmem.engine.makers import is_class
 from brian_dendmem.engine.pool import Pool
 from brian_dendmem.errors import InputError, shorten, under
 from brian_dendmem.parameters.frozen import plain
@@ -153,7 +154,7 @@ class Protocol(Description):
         given = document["model"] if self.model.values else {}
         defaults = {k: v for k, v in written_defaults(maker).items() if k not in self.sweep}
         document["model"] = {"preset": self.model.name, **defaults, **given}
-        if isinstance(maker, type) and not maker.has_own_init():
+        if is_class(maker) and not maker.has_own_init():
             document.setdefault("dt", plain(maker.default_dt))
         return to_text({key: document[key] for key in type(self).model_fields if key in document})
 

@@ -84,6 +84,7 @@ class Runs:
             raise InputError("is set by the task. Choose another name.", ("sweep", name))
         self.axes.update(design.axes)
         self.shape = tuple(len(axis.values) for axis in self.axes.values())
+        self._keyed = sorted(name for key, a in self.axes.items() for name in a.columns or [key])
         self.conditions = math.prod(self.shape)
         self.count = self.conditions * self.trials
 
@@ -145,7 +146,11 @@ class Runs:
     def _swept(self, runs: range) -> tuple[NDArray[np.int64], list[Row]]:
         first = runs.start // self.trials
         which, trials = np.divmod(np.arange(runs.start, runs.stop), self.trials)
-        swept = [self.condition(number) for number in range(first, which[-1] + 1)]
+        numbers = np.arange(first, which[-1] + 1)
+        places = (
+            np.transpose(np.unravel_index(numbers, self.shape)).tolist() if self.shape else [[]]
+        )
+        swept = [_at(self.axes, place) for place in places]
         parents = np.array([noise.stream_key(self.seed, self._label(each)) for each in swept])
         which -= first
         return noise.trial_keys(parents[which], trials), [swept[index] for index in which.tolist()]
@@ -153,8 +158,7 @@ class Runs:
     def _label(self, row: Row) -> str:
         if self.share_noise:
             return ""
-        names = sorted(name for key, axis in self.axes.items() for name in axis.columns or [key])
-        return ",".join(f"{name}={float(row[name]) + 0.0:.12g}" for name in names)
+        return ",".join(f"{name}={float(row[name]) + 0.0:.12g}" for name in self._keyed)
 
     def _drawn(self, name: str, quantiles: NDArray[np.float64]) -> Any:
         kind, given = self.draws[name]
@@ -172,7 +176,8 @@ def _at(axes: Mapping[str, Axis], index: Any) -> Row:
     row = {}
     for (name, axis), at in zip(axes.items(), index, strict=True):
         row[name] = axis.values[at]
-        row.update({key: column[at] for key, column in axis.columns.items()})
+        for key, column in axis.columns.items():
+            row[key] = column[at]
     return row
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from brian2 import Subgroup
 
-from brian_dendmem.engine.builder import Start, Values, filled
+from brian_dendmem.engine.builder import Start, Values, filled, is_set
 from brian_dendmem.engine.engines import Engine
 from brian_dendmem.engine.program import tuning
 from brian_dendmem.errors import DendmemError, SimulationError
@@ -32,6 +32,8 @@ class Variables:
             lanes = tuning(self.build).lanes
             spare = -count % lanes
             self.places = min(count + spare * (spare < lanes - 2), self.places)
+        self._inputs: dict[str, str] | None = None  # that the model was built with
+        self._last: Sequence[Values] = []
         self._changed: set[str] = set()  # by the last epoch, to be put back
 
     def __contains__(self, key: str) -> bool:
@@ -54,25 +56,28 @@ class Variables:
 
     def change(self, changes: Sequence[Values]) -> None:
         """Set an epoch's variables, and put back those of the last that hold only for an epoch."""
-        keys = set[str]().union(*changes)
-        if keys | self._changed:
+        keys, same = set[str]().union(*changes), list(map(id, changes)) == list(map(id, self._last))
+        if same and not (keys & self.build.written or keys & self.build.evolving):
+            return
+        self._last = changes
+        if keys or self._changed:
             rows = []
             for start, values in _paired(self.starts, changes):
                 row = {key: start.values[key] for key in keys | self._changed}
-                rows.append(row | {k: filled(v, self._around(k, row)) for k, v in values.items()})
+                rows.append(row | {k: self._whole(k, v, row[k]) for k, v in values.items()})
             self.send(rows)
         self._changed = keys - self.build.evolving
 
     def stimulate(self, stimuli: Sequence[Values], drives: Mapping[str, Drive]) -> None:
         """Set an epoch's stimuli, on top of any input that the model was built with."""
-        if not hasattr(self, "_inputs"):
+        if self._inputs is None:
             owners = {self.build.groups[label].name: drive for label, drive in drives.items()}
             parts = {key: key.split(".") for key in stimuli[0]}
             bases = {key: f"{of}.{owners[of].adds_to(name)}" for key, (of, name) in parts.items()}
             self._inputs = {
                 key: base
                 for key, base in bases.items()
-                if any(_is_set(start.values.get(base, 0)) for start in self.starts)
+                if any(is_set(start.values.get(base, 0)) for start in self.starts)
             }
         if self._inputs:
             stimuli = [
@@ -149,8 +154,8 @@ class Variables:
                 for trial, at in enumerate(rows if keys & build.written else []):  # noqa: B007
                     group.check_step(self._reader(group, trial))
         except DendmemError as error:
-            values = ", ".join(f"{key} = {as_text(value)}" for key, value in at.items())
-            raise SimulationError(f"{error}{values and f' (At {values}.)'}") from None
+            named = ", ".join(f"{key} = {as_text(value)}" for key, value in at.items())
+            raise SimulationError(f"{error}{named and f' (At {named}.)'}") from None
 
     def _get(self, keys: list[str], trials: int) -> list[np.ndarray]:
         """By trial and element."""
@@ -169,25 +174,23 @@ class Variables:
 
         def read(name: str) -> Any:
             key = self.build.keys[group.variables[name]]
-            if name == "dt":
+            if name == "dt":  # which a GPU keeps on the host
                 return group.clock.dt_
             (values,) = self._get([key], trial + 1)
             return values if whole else values[-1]
 
         return read
 
-    def _around(self, key: str, row: Values) -> Any:
-        """The values outside of a subgroup that an epoch sets."""
-        return self._get([key], 1)[0][0] if key in self.build.evolving else row[key]
+    def _whole(self, key: str, value: Any, first: Any) -> Any:
+        """A subgroup's values, with those around it as they are."""
+        if np.ma.isMA(value) and key in self.build.evolving:
+            return filled(value, self._get([key], 1)[0][0])
+        return filled(value, first)
 
 
 def _paired(starts: Sequence[Start], values: Sequence[Values]) -> list[tuple[Start, Values]]:
     count = max(len(starts), len(values))
     return [(starts[k % len(starts)], values[k % len(values)]) for k in range(count)]
-
-
-def _is_set(value: Any) -> bool:
-    return bool(value.any() if isinstance(value, np.ndarray) else value)
 
 
 def _item(value: Any) -> Any:

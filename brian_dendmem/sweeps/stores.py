@@ -68,7 +68,8 @@ class ChunkFolder:
         for path in folder.glob("*-*-*.npz"):
             with suppress(ValueError):
                 found[path] = range(*map(int, path.stem.split("-")[:2]))
-        self.missing, reached = [], 0
+        self.missing: list[range] = []
+        reached = 0
         for path, runs in sorted(found.items(), key=lambda item: item[1].start):
             if runs.start < reached or not path.stem.endswith(identify(runs)):
                 continue

@@ -264,14 +264,16 @@ PLUGIN = """
     from brian2 import Network, NeuronGroup, ms
     from brian_dendmem import RateAutapse
 
-    LEVEL = {level}
+    LEVEL, FIRST = {level}, 5
 
     class Mine(RateAutapse):
         def add_objects(self):
-            self.I_ext = LEVEL
+            self.I_ext = "LEVEL"
 
     def theirs(tau=1 * ms):
-        return Network(NeuronGroup(1, "drate/dt = (LEVEL - rate) / tau : 1", name="g"))
+        group = NeuronGroup(1, "drate/dt = (LEVEL - rate) / tau : 1", name="g")
+        group.rate = "FIRST"
+        return Network(group)
 """
 
 

@@ -11,6 +11,7 @@
 #elif defined(__clang__)
 #pragma clang fp reassociate(off) contract(off)
 #define DENDMEM_INLINE static inline __attribute__((always_inline))
+#define DENDMEM_IN_PLACE __attribute__((always_inline))
 #define DENDMEM_UNROLL _Pragma("unroll")
 #define DENDMEM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #elif defined(__GNUC__)
@@ -19,6 +20,7 @@
 #pragma GCC target("prefer-vector-width=512")
 #endif
 #define DENDMEM_INLINE static inline __attribute__((always_inline))
+#define DENDMEM_IN_PLACE __attribute__((always_inline))
 #define DENDMEM_UNROLL _Pragma("GCC unroll 20")
 #define DENDMEM_INDEPENDENT _Pragma("GCC ivdep")
 #define DENDMEM_APART __attribute__((noinline))
@@ -28,6 +30,9 @@
 #define DENDMEM_INLINE static inline
 #define DENDMEM_UNROLL
 #define DENDMEM_INDEPENDENT
+#endif
+#ifndef DENDMEM_IN_PLACE
+#define DENDMEM_IN_PLACE
 #endif
 #ifndef DENDMEM_ANYWHERE
 #define DENDMEM_ANYWHERE

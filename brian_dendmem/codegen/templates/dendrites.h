@@ -70,14 +70,14 @@ DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const
     return total;
 }
 
-#define DENDMEM_BEFORE_SOMA dendmem_before_soma( \
+#define DENDMEM_ARGUMENTS \
     int n, const int32_t* row, const int32_t* offset, const double* weight, const double* r, \
     int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down, \
-    double* seen, int recounts, int32_t* fault, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step)
+    double* seen, int recounts, int32_t* fault, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step
 
 // One step of one ring's dendrites and noise. Returns the ring's summed rate.
 #ifdef __CUDACC__
-static __device__ inline double DENDMEM_BEFORE_SOMA {  // called by all the threads of a block
+static __device__ inline double dendmem_before_soma(DENDMEM_ARGUMENTS) {  // called by all the threads of a block
     const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
     __shared__ double lane[24], total;
     dendmem_block_normals(z, n, sigma != 0, key + salt, step);
@@ -138,7 +138,10 @@ DENDMEM_INLINE void dendmem_scan(const DendmemRing& ring, int64_t first, int64_t
     }
 }
 
-DENDMEM_INLINE double DENDMEM_BEFORE_SOMA {
+// `work_out` fills r[j] and gives it, which costs nothing while the sum waits for its additions.
+struct DendmemFilled { double operator()(int j, const double* r) const { return r[j]; } };
+template <class WorkOut = DendmemFilled>
+DENDMEM_INLINE double dendmem_before_soma(DENDMEM_ARGUMENTS, const WorkOut& work_out = WorkOut()) {
     const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
     if (recounts || dendmem_is_stale(ring, seen)) {
         if (recounts || seen[0] < 0) {
@@ -150,11 +153,12 @@ DENDMEM_INLINE double DENDMEM_BEFORE_SOMA {
     }
     double a[8] = {0}, b[8] = {0}, c[8] = {0};
     for (int j = 0; j + 24 <= n; j += 24)
-        DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
-            a[l] += r[j + l];
-            b[l] += r[j + l + 8];
-            c[l] += r[j + l + 16];
+        DENDMEM_INDEPENDENT DENDMEM_ROLLED for (int l = 0; l < 8; l++) {
+            a[l] += work_out(j + l, r);
+            b[l] += work_out(j + l + 8, r);
+            c[l] += work_out(j + l + 16, r);
         }
+    for (int j = n - n % 24; j < n; j++) work_out(j, r);
     const double total = dendmem_total_rate(a, b, c, r, n);
     for (int first = 0; first < n; first += 384) {
         const int count = n - first < 384 ? n - first : 384;

@@ -9,17 +9,6 @@
 {% endblock %}
 
 {% block maincode %}
-{% macro for_elements(scalar_code, vector_code, first_lines='') %}
-        {
-            const size_t _vectorisation_idx = -1;
-            {{scalar_code|autoindent}}
-            DENDMEM_INDEPENDENT for (int _idx = _first; _idx < _end; _idx++) {
-                {{first_lines}}
-                const size_t _vectorisation_idx = _idx;
-                {{vector_code|autoindent}}
-            }
-        }
-{% endmacro %}
     const int _size = {{block_size}}, _block_from = {{_first_block}}, _block_to = {{_end_block}};
     {% if by_block %}
     {{openmp_pragma('parallel-static')}}
@@ -32,12 +21,15 @@
     {
         const int _first = _block_from * _size, _end = _block_to * _size;
     {% endif %}
-        {% if 'first' in pieces %}
-{{for_elements(scalar_code['first'], vector_code['first'])}}
-        {% endif %}
         {% block each_block %}
         {% endblock %}
-{% set each_element %}{% block each_element %}{% endblock %}{% endset %}
-{{for_elements(scalar_code['main'], vector_code['main'], each_element)}}
+        const size_t _vectorisation_idx = -1;
+        {{scalar_code['main']|autoindent}}
+        DENDMEM_INDEPENDENT for (int _idx = _first; _idx < _end; _idx++) {
+            {% block each_element %}
+            {% endblock %}
+            const size_t _vectorisation_idx = _idx;
+            {{vector_code['main']|autoindent}}
+        }
     }
 {% endblock %}
