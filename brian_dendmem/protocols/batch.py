@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Batch:
     ) -> None:
         self.plan, self.engine, self.manifest = plan, engine, engine.manifest
         self.rows, self.out, self.tick, self.count = rows, out, tick, len(rows)
-        self.starts = self._each(plan.start)
+        self.starts = self._each(plan.start, plan.model_names)
         self.build = build = self.starts[0].build
         self.variables = Variables(engine, self.starts, self.count)
         self.keys = keys[np.minimum(np.arange(self.variables.places), self.count - 1)]
@@ -73,7 +74,8 @@ class Batch:
         self._start()
         now = 0
         for index, (slot, length) in enumerate(zip(plan.slots, steps.tolist(), strict=True)):
-            epochs = self._each(partial(plan.epoch, slot), lambda each: tuple(map(id, each)))
+            names = [*plan.model_names, *chain(*plan.epoch_names[slot.key])]
+            epochs = self._each(partial(plan.epoch, slot), names, lambda e: tuple(map(id, e)))
             self._enter(epochs, now, length)
             if index == 0:
                 self._sample_now(0, self.outputs["samples"], 0)
@@ -94,8 +96,12 @@ class Batch:
             self._sample_now(now, self.outputs["samples"], plan.samples - 1)
         return {output.name: self._times(output) for output in self.outputs["events"]}
 
-    def _each(self, make: Callable[..., Any], identity: Callable[[Any], Any] = id) -> list[Any]:
-        """One value per trial, or a single one if all trials have the same."""
+    def _each(
+        self, make: Callable[..., Any], names: list[str], identity: Callable[[Any], Any] = id
+    ) -> list[Any]:
+        """One value per trial, or one for all if they agree. It depends on `names` alone."""
+        if self.rows[0].keys().isdisjoint(names):
+            return [make(self.rows[0])]
         made = {key: make(row) for key, row in {id(each): each for each in self.rows}.items()}
         values = [made[id(row)] for row in self.rows]
         return values[:1] if len(set(map(identity, made.values()))) == 1 else values
@@ -104,7 +110,7 @@ class Batch:
         plan, variables = self.plan, self.variables
         self.engine.restart(int(self.keys[0]))
         variables.start(plan.tables(self.rows[0]))
-        readouts = self._each(plan.readout_values, _contents)
+        readouts = self._each(plan.readout_values, plan.model_names + plan.record_names, _contents)
         variables.send([{k: v for k, v in each.items() if k in variables} for each in readouts])
         for output in (each for found in self.outputs.values() for each in found):
             variables.make_room(self.manifest.columns[output.name], output.width)

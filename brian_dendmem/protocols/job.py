@@ -162,8 +162,9 @@ class Job:
         plan, first, size = self.plan, 0, 0
         shared: Any = None
         start: Any = None
+        alike = not plan.model_names and plan.epoch_steps.size == len(plan.slots)
         for at, row in enumerate(rows):
-            if at and row is rows[at - 1] and at - first < size:
+            if at and (alike or row is rows[at - 1]) and at - first < size:
                 continue
             if plan.start(row) is not start:
                 start, tables = plan.start(row), plan.tables(row)

@@ -69,7 +69,7 @@ class Plan:
         }
         self.slots = unroll(design.epochs, self.reserved | first.keys())
         self.templates = {slot.key: slot for slot in self.slots}
-        self._epoch_names = {
+        self.epoch_names = {
             key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
             for key, (epoch, _, _) in self.templates.items()
         }
@@ -163,7 +163,7 @@ class Plan:
         epoch, start = slot.epoch, self.start(row)
         names = {**row, **slot.repeats} if slot.repeats else row
         set_names, stimulus_names = (
-            [name for name in part if name in names] for part in self._epoch_names[slot.key]
+            [name for name in part if name in names] for part in self.epoch_names[slot.key]
         )
 
         def variables() -> Values:

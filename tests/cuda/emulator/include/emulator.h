@@ -196,8 +196,8 @@ inline void curand_init(uint64_t seed, uint64_t sequence, uint64_t, curandState*
     std::seed_seq words{seed, seed >> 32, sequence};
     new (state) curandState{std::mt19937(words)};
 }
-inline float curand_uniform(curandState* state) { return 1 - std::generate_canonical<float, 23>(state->generator); }
-inline float curand_normal(curandState* state) { return std::normal_distribution<float>()(state->generator); }
+inline double curand_uniform_double(curandState* state) { return 1 - std::generate_canonical<double, 53>(state->generator); }
+inline double curand_normal_double(curandState* state) { return std::normal_distribution<double>()(state->generator); }
 inline curandStatus_t curandCreateGenerator(curandGenerator_t* made, int) { *made = new std::mt19937_64; return CURAND_STATUS_SUCCESS; }
 inline curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t g, uint64_t seed) { g->seed(seed); return CURAND_STATUS_SUCCESS; }
 inline curandStatus_t curandGenerateUniformDouble(curandGenerator_t g, double* out, size_t count) {
