@@ -1,7 +1,6 @@
 """NetCDF files of activity and of analyses, which appear whole or not at all."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -15,7 +14,7 @@ from brian_dendmem import __version__
 from brian_dendmem.analysis.activity import ORDER, check_activity
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
-from brian_dendmem.result_files import as_path, check_output, newer_format, open_netcdf
+from brian_dendmem.result_files import as_path, check_output, newer_format, open_netcdf, whole_file
 
 FORMAT_VERSIONS = {"activity": 2, "analysis": 2, "network": 1}
 Data = TypeVar("Data", xr.DataArray, xr.Dataset)
@@ -49,16 +48,11 @@ def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool
         kind=kind, format_version=FORMAT_VERSIONS[kind], brian_dendmem_version=__version__
     )
     packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stamped.to_netcdf(partial, engine="h5netcdf", encoding=packed)
-        check_output(path, overwrite)
-        partial.replace(path)
+        with whole_file(path, overwrite) as temporary:
+            stamped.to_netcdf(temporary, engine="h5netcdf", encoding=packed)
     except OSError as error:
         raise InputError(f"cannot be written: {error}", place=str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:

@@ -63,5 +63,6 @@ def command(
         from brian_dendmem.plotting import plot_result
         from brian_dendmem.result_files import open_result
 
+        check_output(output.with_suffix(".png"), overwrite)  # it may have appeared since
         with open_result(output) as result:
             options.save_picture(plot_result(result), output.with_suffix(".png"))

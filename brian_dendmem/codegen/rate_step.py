@@ -65,7 +65,13 @@ class RateStep(TrialUpdater):
         self.integrator.update_abstract_code(run_namespace)
         spreads = self.spreads_total and self.codeobj_class is not NumpyCodeObject
         spread = "\n_stored_r_total = r_total" * spreads
-        return {"first": RATES, "main": self.integrator.abstract_code + spread}
+        return {"first": self._rates(), "main": self.integrator.abstract_code + spread}
+
+    def _rates(self) -> str:
+        """`RATES`, with a clip that is quick on every target. Brian2's is slow on two."""
+        rate = getattr(self.group.variables["r"], "expr", "")
+        # Only the first, as an inner one may have to give a whole number.
+        return f"_rate = _between{rate.removeprefix('clip')}" if rate.startswith("clip(") else RATES
 
     def template_values(self) -> dict[str, Any]:
         return {**super().template_values(), "recounts": int(self.recounts)}
@@ -74,7 +80,7 @@ class RateStep(TrialUpdater):
         super().create_code_objects(run_namespace)
         if self.codeobj_class is NumpyCodeObject:
             self.numpy_rates = create_runner_codeobj(
-                *(self.group, RATES, "stateupdate", run_namespace, ""),
+                *(self.group, self._rates(), "stateupdate", run_namespace, ""),
                 check_units=False,
                 additional_variables=self.variables,
                 codeobj_class=NumpyCodeObject,

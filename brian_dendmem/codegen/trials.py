@@ -1,14 +1,13 @@
 """Code objects that work through a group's trials, on every target."""
 
 from collections.abc import Mapping
-from copy import copy
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from brian2 import CodeRunner, Function, Group, get_device
 from brian2.codegen.runtime.cython_rt import CythonCodeObject
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
-from brian2.core.functions import DEFAULT_FUNCTIONS, FunctionImplementationContainer
+from brian2.core.functions import DEFAULT_FUNCTIONS
 from brian2.core.variables import Variables
 from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
 from brian2.devices.device import RuntimeDevice
@@ -67,17 +66,17 @@ def header_function(name: str, in_numpy: Any, arguments: list[str], **options: A
     return function
 
 
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    return np.minimum(np.maximum(x, low), high)
+
+
 _FUNCTIONS = {
     "exp": header_function("exp", np.exp, ["any"], sympy_func=DEFAULT_FUNCTIONS["exp"].sympy_func),
     "_gate": header_function("gate", lambda c, x: 1 / (1 + c * np.exp(x)), ["any"] * 2),
     "_where": header_function("where", lambda x, a, b: np.where(x > 0, a, b), ["any"] * 3),
+    "_between": header_function("between", _clip, ["any"] * 3),
     "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
 }
-_NUMPY_CLIP = copy(DEFAULT_FUNCTIONS["clip"])  # numpy.clip costs more than the rest of a rate
-_NUMPY_CLIP.implementations = FunctionImplementationContainer(_NUMPY_CLIP)
-_NUMPY_CLIP.implementations.add_implementation(
-    "numpy", lambda x, low, high: np.minimum(np.maximum(x, low), high)
-)
 
 
 class TrialCode(CodeRunner):
@@ -143,7 +142,6 @@ class TrialCode(CodeRunner):
         pieces = self.pieces(run_namespace)
         # An empty user code spares scripts a warning for each name that they share with a model.
         if self.codeobj_class is NumpyCodeObject:
-            self.variables._add_variable("clip", _NUMPY_CLIP)
             self.template, self.needed_variables, self.template_kwds = "stateupdate", [], None
             self.abstract_code, self.user_code = pieces["main"], ""
             return

@@ -21,7 +21,7 @@ class Engine:
     def __init__(self, child: Child) -> None:
         self.child = child
         self.changes: list[tuple[str, np.ndarray, int]] = []
-        self.holds: dict[str, Any] = {}  # what the arrays of any length were last set to
+        self.holds: dict[str, Any] = {}  # what the arrays that trials share were last set to
 
     def set(self, name: str, pieces: Any, times: int = 1) -> None:
         """Overwrite the start of an array with the rows of `pieces`, each `times` in a row."""

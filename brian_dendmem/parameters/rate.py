@@ -1,6 +1,7 @@
 """Parameters of the two rate models. The defaults are the paper's."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -109,6 +110,14 @@ class RateParameters(ModelParameters):
         return {**values, "weights": weights}
 
 
+@lru_cache(maxsize=4)
+def _preferred(n: int, rings: int) -> Array:
+    """One array for all conditions, which a batch then sends once."""
+    angles = np.tile(np.arange(n) * 360 / n, rings)
+    angles.flags.writeable = False
+    return angles
+
+
 class RingParameters(RateParameters):
     """Eqs. 13 and 14. Unless given, `beta` is 360/n and `w_inh` is 1/n."""
 
@@ -133,7 +142,7 @@ class RingParameters(RateParameters):
         return np.arange(self.n) * 360 / self.n
 
     def initial_state(self) -> dict[str, Any]:
-        return {"theta": np.tile(self.angles, self.rings)}
+        return {"theta": _preferred(self.n, self.rings)}
 
     @property
     def circuit(self) -> Circuit:

@@ -102,15 +102,11 @@ class Variables:
         """Set the variables that each row names."""
         for key, first in rows[0].items():
             info, values = self.arrays[key], [row[key] for row in rows]
-            if not info.width:
-                if info.is_state or self.engine.holds.get(key) is not first:
-                    self.engine.set(
-                        key, first, 1 if np.ndim(first) else self.build.arrays[key].size
-                    )
-                    self.engine.holds[key] = first if np.ndim(first) else None
+            if info.shared:
+                self._send_shared(key, first)
                 continue
-            places = 1 if info.shared else self.places
-            if info.shared or all(value is first for value in values):
+            places = self.places
+            if all(value is first for value in values):
                 values = [first]
             else:
                 values += values[-1:] * (places - len(values))
@@ -124,6 +120,15 @@ class Variables:
                 for piece, value in zip(pieces, values, strict=True):
                     piece[:] = value
             self.engine.set(key, pieces, times * (places // len(values)))
+
+    def _send_shared(self, key: str, value: Any) -> None:
+        """Only if the engine does not hold it, as it may be large, or cause work there."""
+        info, holds, is_array = self.arrays[key], self.engine.holds, isinstance(value, np.ndarray)
+        times = 1 if is_array else info.width or self.build.arrays[key].size
+        mark = (id(value) if is_array else value), times
+        if info.is_state or key not in holds or holds[key][0] != mark:
+            self.engine.set(key, value, times)
+            holds[key] = mark, value  # holding an array keeps its id from being reused
 
     def copy_first_trial(self) -> None:
         """Give every trial the state of the first."""

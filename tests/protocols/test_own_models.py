@@ -330,6 +330,20 @@ def test_resuming_keeps_only_the_chunks_that_the_model_would_give_now(tmp_path, 
     assert simulated == [1]
 
 
+@pytest.mark.parametrize("backend", ["cpp", "numpy"])
+def test_a_sweep_of_connectivity_may_leave_no_synapse(backend):
+    def sparse(p=0.0):
+        group = NeuronGroup(4, "v : 1", threshold="t < dt / 2", reset="", name="g")
+        links = b.Synapses(group, group, "w : 1", on_pre="v += w", delay=1 * ms, name="links")
+        links.connect(p=p)
+        return Network(group, links)
+
+    model = {"preset": sparse, "links.w": 2}
+    how = {"backend": backend, "workers": 1}
+    result = run(model=model, sweep={"p": [1, 0]}, trials=2, epochs=SHORT, how=how, **ENDS)
+    np.testing.assert_array_equal(result.g_v_end.mean(["epoch", "g_neuron"]), [[8, 8], [0, 0]])
+
+
 def test_a_simulator_keeps_its_program_and_compiles_for_no_value(monkeypatch):
     keys = {"epochs": {"duration": "1 ms"}, "record": {"epoch_ends": "g.v"}}
     protocol = Protocol(model={"preset": plain, "g.v": 1}, **keys)

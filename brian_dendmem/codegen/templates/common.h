@@ -49,6 +49,11 @@ template <class To, class From> DENDMEM_INLINE To dendmem_bits(From from) {
     return to;
 }
 
+DENDMEM_INLINE double dendmem_between(double x, double low, double high) {
+    x = x < low ? low : x;
+    return x > high ? high : x;
+}
+
 // A choice without Brian2's boolean variables, which would stop a loop from vectorising.
 DENDMEM_INLINE double dendmem_where(double test, double above_zero, double otherwise) {
     return test > 0 ? above_zero : otherwise;
