@@ -198,7 +198,10 @@ class Build:
                 each.get_ready(self.namespace)
             elif isinstance(each, SpikeGeneratorGroup):  # only then does it put its spikes in steps
                 each.before_run(self.namespace)
-        self.draws_z = any(group.state_updater.needs_z() for group in self.models.values())
+        self.makes_own_noise = any(  # from z, whatever the epochs say
+            group.state_updater.needs_z() or self.key(group, "sigma") in self.written
+            for group in self.models.values()
+        )
         tables = {
             self.key(group, name)
             for group in self.models.values()

@@ -21,7 +21,7 @@ from brian_dendmem.errors import SimulationError
 from brian_dendmem.sweeps.children import Brood, Child, PythonChild
 
 
-class Pool:
+class EnginePool:
     """The engines of one backend, for any number of threads.
 
     `spare` of them may lie idle: until a job ends, or if the pool is `lasting`, until it is closed.

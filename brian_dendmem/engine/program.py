@@ -17,7 +17,7 @@ from brian_dendmem.engine.commands import ArrayInfo, Manifest, ObjectInfo
 from brian_dendmem.engine.toolchain import toolchain_identity
 from brian_dendmem.errors import DendmemError, InputError
 from brian_dendmem.models.base import Model
-from brian_dendmem.models.plugs import Drive, Readout, Recording
+from brian_dendmem.models.plugs import Drive, Observables, Readout
 from brian_dendmem.sweeps.children import packed
 from brian_dendmem.sweeps.fingerprints import digest, package_digest
 
@@ -49,7 +49,7 @@ class Program:
 
     build: Build
     drives: dict[str, Drive]  # by the label of a group
-    recordings: dict[str, Recording]
+    observables: dict[str, Observables]
     observers: tuple[Observer, ...]
     batch: int
     gpu: float | None = None  # the compute capability to build for
@@ -59,13 +59,13 @@ class Program:
         """Equal for programs that can stand in for each other."""
         groups, build = self.build.groups, self.build
         sources = {(each.group, each.readout.source) for each in self.observers}
-        plugs = [type(each) for each in (*self.drives.values(), *self.recordings.values())]
+        plugs = [type(each) for each in (*self.drives.values(), *self.observables.values())]
         return digest(
             *(package_digest(), brian2.__version__, toolchain_identity(self.gpu)),
             *(build.fingerprint, self.observers, self.batch, packed(plugs, plugs)),
             [(label, drive.signature(groups[label])) for label, drive in self.drives.items()],
             [
-                self.recordings[label].signature(groups[label].made_with, source)
+                self.observables[label].signature(groups[label].made_with, source)
                 for label, source in sorted(sources)
                 if source
             ],
@@ -119,7 +119,7 @@ def _assemble(program: Program) -> Assembly:
     sources = {f"{label}:": group for label, group in build.groups.items()}
     for each in program.observers:
         if each.source not in sources:
-            group = program.recordings[each.group].attach(
+            group = program.observables[each.group].attach(
                 sources[f"{each.group}:"], each.readout.source
             )
             roles.update(dict.fromkeys(group.contained_objects, each.source))

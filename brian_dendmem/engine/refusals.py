@@ -20,12 +20,13 @@ from brian2 import (
 
 from brian_dendmem.errors import InputError
 
+_HOOKS = ("before_run", "run", "after_run")  # a script calls them, and an engine would not
 _RECORD = "Drop it, and name what to keep under record."
 _MENDS: dict[type, str] = {
     StateMonitor: _RECORD,
     EventMonitor: _RECORD,
     PopulationRateMonitor: _RECORD,
-    NetworkOperation: "Python cannot run in a program. Use run_regularly, or an epoch's set.",
+    NetworkOperation: "Python cannot run during a trial. Use run_regularly, or an epoch's set.",
     SpatialNeuron: "Write its compartments as equations, or run it in a script.",
 }
 
@@ -46,10 +47,8 @@ def _mend(each: BrianObject, names: list[str]) -> str:
     for kind, mend in _MENDS.items():
         if isinstance(each, kind):
             return mend
-    is_ours = type(each).run.__qualname__.startswith(("TrialCode.", "Arrivals.", "SpikeReset."))
-    if not isinstance(each, CodeRunner | Group) or not (
-        type(each).run is BrianObject.run or is_ours
-    ):
+    homes = {getattr(type(each), hook).__module__.partition(".")[0] for hook in _HOOKS}
+    if not isinstance(each, CodeRunner | Group) or homes - {"brian2", "brian_dendmem"}:
         return _MENDS[NetworkOperation]
     if type(each.clock) is not Clock:
         return "Its clock is not regular. Use an epoch's set, or a TimedArray."

@@ -56,7 +56,7 @@ def hysteresis(
         "repeat": {"level": {**ends, "and_back": True}},
         "epochs": [{"duration": hold, "stimulus": stimulus}],
     }
-    record = {"epoch_means": {"quantities": chosen.cls.Recording.hysteresis, "last": last}}
+    record = {"epoch_means": {"quantities": chosen.cls.Observables.hysteresis, "last": last}}
     return Protocol(**{"model": chosen, "epochs": [repeat], "record": record, **options})
 
 

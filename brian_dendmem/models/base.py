@@ -17,7 +17,7 @@ from pydantic import Field
 from brian_dendmem.codegen.noise import block_keys, stream_key, trial_keys
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, add_block_range, check_device
 from brian_dendmem.errors import InputError, SimulationError, under
-from brian_dendmem.models.plugs import Drive, Recording
+from brian_dendmem.models.plugs import Drive, Observables
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text, require_dimension
@@ -62,7 +62,7 @@ class Model(NeuronGroup):
     extra: ClassVar[str] = ""
     Parameters: ClassVar[type[ModelParameters]]
     Drive: ClassVar[type[Drive]]
-    Recording: ClassVar[type[Recording]]
+    Observables: ClassVar[type[Observables]]
     Step: ClassVar[type[TrialUpdater]]
     default_dt: ClassVar[Quantity]
     noise_like: ClassVar[Any] = 1.0  # has the dimension of sigma

@@ -11,7 +11,7 @@ import numpy as np
 from brian_dendmem.codegen.bump import FLOOR, read_bump
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.ring import BistableRing, RingDrive
-from brian_dendmem.models.ring_readout import WHOLE, RingRecording
+from brian_dendmem.models.ring_readout import WHOLE, RingObservables
 from brian_dendmem.parameters.circuits import (
     CircuitParameters,
     OrdinalParameters,
@@ -65,7 +65,7 @@ class CircuitDrive(RingDrive):
         return {**super().values(stimuli, parameters, dt), "second_on": float(second_on)}
 
 
-class CircuitRecording(RingRecording):
+class CircuitObservables(RingObservables):
     """The quantities of the ring that is read, and of each as ``ring_location`` and so on."""
 
     def sources(self, parameters: Any) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Circuit(BistableRing, abstract=True):
 
     Parameters: ClassVar[type[CircuitParameters]]
     Drive = CircuitDrive
-    Recording = CircuitRecording
+    Observables = CircuitObservables
 
     def _prepare(self) -> None:
         super()._prepare()

@@ -21,7 +21,7 @@ class Readout:
     dim
         The result's last dimension, if the quantity has more than one value per trial.
     source
-        A group that `Recording.attach` adds, if not the model itself.
+        A group that `Observables.attach` adds, if not the model itself.
     circular
         Whether it is an angle in degrees, and so averages round the circle.
     event
@@ -37,7 +37,7 @@ class Readout:
     event: bool = False
 
 
-class Recording(Frozen):
+class Observables(Frozen):
     """A model's quantities. Its fields are the model's own keys under a protocol's ``record``."""
 
     defaults: ClassVar[tuple[str, ...]] = ()

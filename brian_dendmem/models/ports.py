@@ -112,15 +112,15 @@ def check_names(cells: Any, run_namespace: Mapping[str, Any] | None) -> None:
                     raise InputError(problem, ("port", key)) from None
 
 
-class Cells(Subgroup):
+class CellSubgroup(Subgroup):
     """Some of a group's spiking cells."""
 
     def __init__(self, source: Any, item: Any, among: range) -> None:
         start, stop = to_start_stop(item, len(among))
         super().__init__(source, among.start + start, among.start + stop)
 
-    def __getitem__(self, item: Any) -> "Cells":
-        return Cells(self.source, item, range(self.start, self.stop))
+    def __getitem__(self, item: Any) -> "CellSubgroup":
+        return CellSubgroup(self.source, item, range(self.start, self.stop))
 
     def port(self, dendrite: int | str | None = None, weight: str | float = "1") -> str:
         """As `SpikingAutapse.port`."""

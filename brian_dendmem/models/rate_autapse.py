@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from brian_dendmem.models.plugs import Readout, Recording
+from brian_dendmem.models.plugs import Observables, Readout
 from brian_dendmem.models.rate import RateDrive, RateModel
 from brian_dendmem.parameters.rate import RateAutapseParameters
 
@@ -14,7 +14,7 @@ feedback = beta*n_up : 1
 """
 
 
-class RateAutapseRecording(Recording):
+class RateAutapseObservables(Observables):
     """The rate autapse's quantities."""
 
     defaults = ("rate",)
@@ -48,4 +48,4 @@ class RateAutapse(RateModel):
     soma = SOMA
     Parameters = RateAutapseParameters
     Drive = RateDrive
-    Recording = RateAutapseRecording
+    Observables = RateAutapseObservables

@@ -10,7 +10,7 @@ from brian2.core.names import find_name
 from brian_dendmem.codegen.bump import FLOOR
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.rate import RateDrive, RateModel
-from brian_dendmem.models.ring_readout import RingReadout, RingRecording, Window
+from brian_dendmem.models.ring_readout import RingObservables, RingReadout, Window
 from brian_dendmem.parameters.rate import RingParameters
 from brian_dendmem.parameters.stimuli import RingStimulus
 from brian_dendmem.parameters.weights import Array
@@ -68,7 +68,7 @@ class BistableRing(RateModel):
     soma = SOMA
     Parameters = RingParameters
     Drive = RingDrive
-    Recording = RingRecording
+    Observables = RingObservables
 
     @property
     def n(self) -> int:

@@ -11,7 +11,7 @@ from pydantic import Field
 from brian_dendmem.codegen.bump import FLOOR, Bump, read_bump, top_count, window_neurons
 from brian_dendmem.codegen.rate_step import RATES
 from brian_dendmem.codegen.trials import TrialCode, add_block_range
-from brian_dendmem.models.plugs import Readout, Recording, chosen_neurons
+from brian_dendmem.models.plugs import Observables, Readout, chosen_neurons
 from brian_dendmem.parameters.frozen import Frozen
 
 
@@ -99,7 +99,7 @@ class RingReadout(Group):
 WHOLE = (Window(location=0, width=360),)
 
 
-class RingRecording(Recording):
+class RingObservables(Observables):
     """The ring's keys under ``record``.
 
     Parameters

@@ -12,7 +12,7 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.models import ports
 from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.mechanism import Mechanism
-from brian_dendmem.models.spiking_plugs import SpikingDrive, SpikingRecording
+from brian_dendmem.models.spiking_plugs import SpikingDrive, SpikingObservables
 from brian_dendmem.parameters.spiking import CURRENT, SpikingParameters
 
 # Eqs. 1 and 2: in each compartment, C dV/dt = -(the sum of its mechanisms' currents) + I_inj.
@@ -110,7 +110,7 @@ class SpikingAutapse(Model):
     }
     Parameters = SpikingParameters
     Drive = SpikingDrive
-    Recording = SpikingRecording
+    Observables = SpikingObservables
     Step = CellStep
     default_dt = 0.01 * ms
     noise_like = 1 * CURRENT
@@ -169,8 +169,8 @@ class SpikingAutapse(Model):
             raise InputError(problem, place=f"{self.name}[{np.flatnonzero(faults)[0]}]")
         super()._check_for_invalid_states()
 
-    def __getitem__(self, item: Any) -> ports.Cells:
-        return ports.Cells(self, item, range(len(self)))
+    def __getitem__(self, item: Any) -> ports.CellSubgroup:
+        return ports.CellSubgroup(self, item, range(len(self)))
 
     def port(self, dendrite: int | str | None = None, weight: str | float = "1") -> str:
         """The ``on_pre`` of Synapses onto these cells.

@@ -7,7 +7,7 @@ import numpy as np
 
 from brian_dendmem.codegen.cell_step import Arrivals
 from brian_dendmem.errors import InputError
-from brian_dendmem.models.plugs import Drive, Readout, Recording
+from brian_dendmem.models.plugs import Drive, Observables, Readout
 from brian_dendmem.models.ports import noting_share
 from brian_dendmem.parameters.spiking import SpikingStimulus
 
@@ -94,7 +94,7 @@ class SpikingDrive(Drive):
         return any(each.poisson for each in stimuli)
 
 
-class SpikingRecording(Recording):
+class SpikingObservables(Observables):
     """The spiking cell's quantities."""
 
     defaults = ("v_soma", "v_dend", "spike_count")

@@ -16,7 +16,7 @@ from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text
 from brian_dendmem.parameters.weights import (
     Array,
-    Circuit,
+    Feedback,
     Matrix,
     Points,
     PowerLaw,
@@ -48,7 +48,7 @@ class RateParameters(ModelParameters):
         return self
 
     @property
-    def circuit(self) -> Circuit:
+    def circuit(self) -> Feedback:
         """The constants of the theory."""
         raise NotImplementedError
 
@@ -72,7 +72,7 @@ class RateParameters(ModelParameters):
             w, steps = wiring.weight[:-1], wiring.offset[:-1]
         return w, np.minimum(steps, n - steps) * 360 / n
 
-    def _wire(self, circuit: Circuit | None) -> Wiring:
+    def _wire(self, circuit: Feedback | None) -> Wiring:
         raise NotImplementedError
 
     def wiring(self) -> Wiring:
@@ -145,15 +145,15 @@ class RingParameters(RateParameters):
         return {"theta": _preferred(self.n, self.rings)}
 
     @property
-    def circuit(self) -> Circuit:
+    def circuit(self) -> Feedback:
         density = self.n / 360
-        return Circuit(self.T_up, 2 * self.beta * density, self.w_inh * density, is_ring=True)
+        return Feedback(self.T_up, 2 * self.beta * density, self.w_inh * density, is_ring=True)
 
     @property
     def distances(self) -> Array:
         return self.angles[: self.n // 2 + 1]
 
-    def _wire(self, circuit: Circuit | None) -> Wiring:
+    def _wire(self, circuit: Feedback | None) -> Wiring:
         return ring_wiring(self.weights, self.n, circuit)
 
 
@@ -167,12 +167,12 @@ class RateAutapseParameters(RateParameters):
     weights: Weights = PowerLaw(scale=4, offset=1, power=1)
 
     @property
-    def circuit(self) -> Circuit:
-        return Circuit(self.T_up, self.beta, 0.0, is_ring=False)
+    def circuit(self) -> Feedback:
+        return Feedback(self.T_up, self.beta, 0.0, is_ring=False)
 
     @property
     def distances(self) -> Array:
         return np.arange(self.n_dendrites, dtype=float)
 
-    def _wire(self, circuit: Circuit | None) -> Wiring:
+    def _wire(self, circuit: Feedback | None) -> Wiring:
         return autapse_wiring(self.weights, self.n_dendrites, circuit)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 
 
-class Circuit(NamedTuple):
+class Feedback(NamedTuple):
     """What Eqs. 25 and 46 need to know of a model, per unit of distance.
 
     On the ring, distance is in degrees. In the autapse it is the dendrite's index.
@@ -113,11 +113,11 @@ class Profile(Weights):
 
     max_distance: float | None = Field(None, ge=0)
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         """The weights at distances `d`, before `max_distance` applies."""
         raise NotImplementedError
 
-    def at(self, d: Array, circuit: Circuit | None = None) -> Array:
+    def at(self, d: Array, circuit: Feedback | None = None) -> Array:
         """The weights at distances `d`. Designed weights need the model's `circuit`."""
         d = np.asarray(d, dtype=float)
         near = (
@@ -143,7 +143,7 @@ class PowerLaw(Profile):
     offset: float = Field(2.0, gt=0)
     power: float = 2.0
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         return self.scale / (d + self.offset) ** self.power
 
 
@@ -154,7 +154,7 @@ class Gaussian(Profile):
     scale: float = Field(1.0, ge=0)
     width: float = Field(10.0, gt=0)
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         return self.scale * np.exp(-(d**2) / (2 * self.width**2))
 
 
@@ -171,7 +171,7 @@ class Linear(Profile):
     threshold: float = Field(1.2, gt=0)
     width: float = Field(10.0, gt=0)
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         if circuit is None:
             raise InputError("linear weights are designed for a model. Pass its circuit.")
         w = circuit.design(d, lambda memory: memory / self.slope + self.threshold, self.width)
@@ -191,7 +191,7 @@ class Formula(Profile):
             values = {**values, "expression": substitute(str(values["expression"]), others)}
         return super().from_keys(values, names)
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         with under("expression"):
             return require_dimension(evaluate(self.expression, {"d": d}), 1)
 
@@ -203,7 +203,7 @@ class Table(Profile):
     values: tuple[float, ...] = Field(min_length=1)
     spacing: float = Field(1.0, gt=0)
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         position = d / self.spacing
         position = np.where(
             np.isclose(position, position.round(), 0, 1e-9), position.round(), position
@@ -248,7 +248,7 @@ class Function(Profile):
                 raise InputError("expected pairs of distance and weight", ("points",)) from None
         return {**super().evaluated(rest, names), "points": points}
 
-    def formula(self, d: Array, circuit: Circuit | None) -> Array:
+    def formula(self, d: Array, circuit: Feedback | None) -> Array:
         return np.array(list(map(self.points, d)), dtype=float)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError
-from brian_dendmem.parameters.weights import Array, Circuit, Matrix, Profile, Weights
+from brian_dendmem.parameters.weights import Array, Feedback, Matrix, Profile, Weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -65,7 +65,7 @@ def _jittered(weights: Weights, w: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
-def ring_wiring(weights: Weights, n: int, circuit: Circuit | None) -> Wiring:
+def ring_wiring(weights: Weights, n: int, circuit: Feedback | None) -> Wiring:
     """The wiring of `n` neurons on a ring."""
     if isinstance(weights, Matrix):
         entries = weights.entries()
@@ -90,7 +90,7 @@ def ring_wiring(weights: Weights, n: int, circuit: Circuit | None) -> Wiring:
 
 
 @lru_cache(maxsize=4)
-def autapse_wiring(weights: Weights, n_dendrites: int, circuit: Circuit | None) -> Wiring:
+def autapse_wiring(weights: Weights, n_dendrites: int, circuit: Feedback | None) -> Wiring:
     """The wiring of one neuron onto its own dendrites, counted from x = 0."""
     if not isinstance(weights, Profile) or weights.asymmetry:
         raise InputError("an autapse has no matrix and no asymmetry. Give a profile or a table.")

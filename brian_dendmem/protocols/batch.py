@@ -117,7 +117,7 @@ class Batch:
         self._send_keys()
         # While nothing tells the trials apart, the first stands for all.
         alike = self.manifest.tile and len(self.starts) == len(readouts) == 1
-        self.active = 1 if alike and not self.build.draws_z else variables.places
+        self.active = 1 if alike and not self.build.makes_own_noise else variables.places
 
     def _send_keys(self) -> None:
         for label, group in self.build.models.items():

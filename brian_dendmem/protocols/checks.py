@@ -8,6 +8,7 @@ import numpy as np
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, suggestion
 from brian_dendmem.parameters.arithmetic import Names, names_in
+from brian_dendmem.parameters.weights import Function
 from brian_dendmem.protocols.arguments import names_taken
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.runs import Row
@@ -27,11 +28,11 @@ def check(plan: Plan) -> None:
             ("record", "every"),
         )
     rows: list[Row] = []
-    shapes = set()
     for row in some_rows(plan, [*plan.model_names, *plan.record_names]):
-        if len(rows) < 2 or plan.start(row).shape not in shapes:
+        kinds = [getattr(each, "weights", None) for each in plan.start(row).parameters.values()]
+        # A function's weights are read now, at every size, for the protocol to keep them.
+        if len(rows) < 2 or any(isinstance(each, Function) for each in kinds):
             plan.tables(row)
-        shapes.add(plan.start(row).shape)
         check_layout(plan, row)
         rows.append(row)
     slots = [*plan.templates.values(), *plan.slots[:: -max(1, len(plan.slots) // 500)]]

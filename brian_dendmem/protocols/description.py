@@ -14,7 +14,7 @@ from brian_dendmem.parameters.frozen import Strict
 from brian_dendmem.parameters.weights import exported
 from brian_dendmem.protocols.presets import ModelChoice, choose_model
 from brian_dendmem.protocols.ranges import Number, Series, Whole, listed, number, typed, whole
-from brian_dendmem.protocols.runs import Design
+from brian_dendmem.protocols.runs import Schedule
 from brian_dendmem.protocols.task import Task
 from brian_dendmem.protocols.yaml_io import Places
 
@@ -219,12 +219,12 @@ class Description(Strict):
             raise InputError("needs the model overwrite, ordinal or preallocate", ("task",))
         return self
 
-    def design(self) -> Design:
+    def schedule(self) -> Schedule:
         """The epochs and the record, with whatever a task adds to them."""
         if self.task is None:
-            return Design(self.epochs, self.record)
-        design = self.task.design(self.record.plain())
-        return design._replace(epochs=_epochs(design.epochs), record=Record(**design.record))
+            return Schedule(self.epochs, self.record)
+        schedule = self.task.schedule(self.record.plain())
+        return schedule._replace(epochs=_epochs(schedule.epochs), record=Record(**schedule.record))
 
     def plain(self) -> dict[str, Any]:
         name, values = self.model.name, exported(self.model.values)

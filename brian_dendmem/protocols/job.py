@@ -10,7 +10,7 @@ from brian2.units.fundamentalunits import get_dimensions
 from brian_dendmem.codegen.cuda_toolkit import Gpu
 from brian_dendmem.engine.build import Build
 from brian_dendmem.engine.makers import Globals, named_globals, put_globals
-from brian_dendmem.engine.pool import Pool
+from brian_dendmem.engine.pool import EnginePool
 from brian_dendmem.engine.program import Program, tuning
 from brian_dendmem.engine.toolchain import usable_gpu
 from brian_dendmem.errors import InputError
@@ -41,7 +41,7 @@ class Job:
     def __init__(
         self,
         plan: Plan,
-        pool: Pool,
+        pool: EnginePool,
         batch: int | None = None,
         gpu: Gpu | None = None,
     ) -> None:
@@ -122,9 +122,9 @@ class Job:
         for name, (_, values) in plan.runs.draws.items():
             _, scale = shown_unit(get_dimensions(values))
             chunk[name] = np.array([float(row[name]) / scale for row in rows])
-        if plan.design.score:
+        if plan.schedule.score:
             ends = np.cumsum([plan.steps(run // plan.runs.trials) for run in runs], axis=1)
-            chunk.update(plan.design.score(rows, chunk, ends // plan.every + 1))
+            chunk.update(plan.schedule.score(rows, chunk, ends // plan.every + 1))
         if self.into is None:
             chunk[IDENTITY] = np.array(plan.identity(rows))
         return chunk
@@ -191,7 +191,7 @@ class Job:
             program = Program(
                 start.build,
                 plan.drives,
-                {label: each.recording for label, each in quantities if each.recording},
+                {label: each.observables for label, each in quantities if each.observables},
                 tuple(output.observer for output in plan.outputs),
                 self.batch_size(start.build),
                 self.gpu.capability if self.gpu else None,
@@ -218,4 +218,4 @@ def _elsewhere(
             "arguments, and the generators that Brian2's seed() reaches.",
             ("model",),
         )
-    return Job(plan, Pool(backend, spare=64), batch)
+    return Job(plan, EnginePool(backend, spare=64), batch)

@@ -13,7 +13,7 @@ from brian_dendmem.engine.builder import Start
 from brian_dendmem.engine.program import SPIKE_COUNT, Observer
 from brian_dendmem.errors import InputError, Key, under, unknown
 from brian_dendmem.models.base import Model
-from brian_dendmem.models.plugs import Readout, Recording, chosen_neurons
+from brian_dendmem.models.plugs import Observables, Readout, chosen_neurons
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.units import shown_unit
 from brian_dendmem.protocols.description import Record
@@ -59,7 +59,7 @@ class Output:
         return tuple(size for _, size in self.sizes)
 
 
-class Selection(Frozen):
+class _KeptNeurons(Frozen):
     """The keys under ``record`` of a group whose neurons stand each for itself."""
 
     neurons: tuple[int, ...] | None = Field(None, min_length=1)
@@ -75,25 +75,25 @@ class Quantities:
     def __init__(self, start: Start, label: str, options: Mapping[str, Any], names: Any) -> None:
         self.label, self.prefix = label, f"{label}_" * bool(label)
         self.group = group = start.build.groups[label]
-        self.recording: Recording | None = None
+        self.observables: Observables | None = None
         self.coordinates: Coordinates = {}
         self.own: dict[str, Readout] = {}
         options, self.inner = dict(options), None  # the dimension of a variable within a copy
         if isinstance(group, Model):
-            self.copies, self.inner = group.trials, group.Recording.variable_dim
+            self.copies, self.inner = group.trials, group.Observables.variable_dim
             self.outer = None if self.copies == 1 else "copy" if self.inner else "neuron"
         else:
             self.copies = len(group)
             self.outer = "synapse" if "N_incoming" in group.variables else "neuron"
         self.kept = np.arange(self.copies)
         if self.outer == "neuron" and "neurons" in options:
-            chosen = Selection.parse({"neurons": options.pop("neurons")}, names).neurons
+            chosen = _KeptNeurons.parse({"neurons": options.pop("neurons")}, names).neurons
             self.kept = chosen_neurons(chosen, self.copies)
         if isinstance(group, Model):
             parameters = start.parameters[label]
-            self.recording = group.Recording.parse(options, names)
-            self.own = self.recording.readouts(parameters)
-            self.coordinates = self.recording.coordinates(parameters)
+            self.observables = group.Observables.parse(options, names)
+            self.own = self.observables.readouts(parameters)
+            self.coordinates = self.observables.coordinates(parameters)
         elif options:
             raise unknown("key", next(iter(options)), ["neurons"], (next(iter(options)),))
         if self.outer:
@@ -105,8 +105,8 @@ class Quantities:
     @property
     def defaults(self) -> tuple[str, ...]:
         """What is recorded if the protocol does not say."""
-        if self.recording and (self.copies == 1 or "spike_times" not in self.own):
-            return self.recording.defaults
+        if self.observables and (self.copies == 1 or "spike_times" not in self.own):
+            return self.observables.defaults
         is_whole = "source" not in vars(self.group)
         return ("spike_times",) if "spike_times" in self.own and is_whole else ()
 
@@ -114,18 +114,20 @@ class Quantities:
         """The result's variable for a quantity, or for any variable of the group."""
         holder = holder_of(self.group, quantity)
         variable = holder.variables.get(quantity) if quantity[:1] != "_" else None
+        if self.observables and quantity not in self.group.equations:
+            variable = None  # such as i, which would be a place in a batch
         if not (readout := self.own.get(quantity)):
             if not isinstance(variable, ArrayVariable | Subexpression):
                 equations = getattr(self.group, "equations", None) or ()
                 raise unknown(
-                    "quantity", quantity, [*self.own, *([] if self.recording else equations)]
+                    "quantity", quantity, [*self.own, *([] if self.observables else equations)]
                 )
             readout = Readout((quantity,), *shown_unit(variable.dim), dim=self.inner)
         if readout.event and kind != "samples":
             raise InputError(f"{quantity} has no value by epoch. List it under quantities.")
         label = self.label if holder is self.group else holder.name
         observer = Observer(name, label, readout, sums=kind == "means")
-        if not self.recording and variable is not None and variable.scalar:
+        if not self.observables and variable is not None and variable.scalar:
             return Output(observer, kind, (), self.copies, (0,))
 
         inner = self.inner if readout.event else readout.dim
@@ -134,7 +136,7 @@ class Quantities:
         each = 1  # a copy's elements in each array
         if inner and len(readout.expressions) == 1:
             each = len(self.group) // self.copies if inner == self.inner else sizes[-1][1]
-        chosen = self.recording.selection(inner) if self.recording and inner else None
+        chosen = self.observables.selection(inner) if self.observables and inner else None
         keep = np.add.outer(self.kept * each, np.arange(each) if chosen is None else chosen).ravel()
         width = self.copies * each
         if readout.event:

@@ -43,15 +43,15 @@ class Plan:
 
     def __init__(self, description: Description, seed: int, builder: Builder | None = None) -> None:
         self.description, self.builder = description, builder or Builder()
-        self.design = design = description.design()
-        self.runs = runs = Runs(description, design, seed)
+        self.schedule = schedule = description.schedule()
+        self.runs = runs = Runs(description, schedule, seed)
         self.first_row = first = runs.first()
         self._memo: dict[tuple[Any, ...], Any] = {}
         self._memo_size = 16
 
-        self._options = design.record.model_extra or {}
+        self._options = schedule.record.model_extra or {}
         self.record_names = sorted(names_in(self._options) & first.keys())
-        self._sort_model_values(names_in([_texts(design.epochs), self._options]))
+        self._sort_model_values(names_in([_texts(schedule.epochs), self._options]))
         self.first_start = self.start(first)
         build = self.first_start.build
         self.dt = build.dt
@@ -62,12 +62,12 @@ class Plan:
         self.outputs = self.outputs_at(first)
         self.coordinates = self.coordinates_at(first)
         self.reserved = {
-            *(*_DIMENSIONS, *design.scores),
+            *(*_DIMENSIONS, *schedule.scores),
             *(name for each in quantities.values() for name in each.labels()),
             *(each.prefix + name for each in quantities.values() for name in each.own),
             *(name for output in self.outputs for name in (output.name, *output.dims)),
         }
-        self.slots = unroll(design.epochs, self.reserved | first.keys())
+        self.slots = unroll(schedule.epochs, self.reserved | first.keys())
         self.templates = {slot.key: slot for slot in self.slots}
         self.epoch_names = {
             key: (sorted(names_in([epoch.set, epoch.noise])), sorted(names_in(epoch.stimulus)))
@@ -91,7 +91,18 @@ class Plan:
         start, was = plan._make_start(self.first_row), self.first_start
         if start.build is was.build and start.digest(start.changes) == was.digest(was.changes):
             return plan
-        return type(self)(self.description, seed, builder)
+        plan = type(self)(self.description, seed, builder)
+        if not start.build.is_declared and (now := start.digest(start.values)) != was.digest(
+            was.values
+        ):
+            again = type(self)(self.description, seed).first_start
+            if again.digest(again.values) != now:
+                raise InputError(
+                    "comes out differently each time that it is built, so no seed could repeat it. "
+                    "Draw with rand(), or with np.random's own functions, or seed your generator.",
+                    ("model",),
+                )
+        return plan
 
     def start(self, row: Names) -> Start:
         """The model, and its values, as a trial begins."""
@@ -133,8 +144,10 @@ class Plan:
             return {
                 f"{each.group.name}_{name}": np.tile(value, each.copies)
                 for label, each in self.quantities(row).items()
-                if each.recording and any(o.readout.source for o in self.outputs)
-                for name, value in each.recording.values(self.start(row).parameters[label]).items()
+                if each.observables and any(o.readout.source for o in self.outputs)
+                for name, value in each.observables.values(
+                    self.start(row).parameters[label]
+                ).items()
             }
 
         return self._once("readouts", [*self.model_names, *self.record_names], row, make)
@@ -143,7 +156,7 @@ class Plan:
         """The result's variables, as one run would have them."""
         quantities = self.quantities(row)
         with under("record"):
-            return outputs_of(self.design.record, quantities)
+            return outputs_of(self.schedule.record, quantities)
 
     def outputs_for(self, row: Names) -> list[Output]:
         """The same, worked out only where a run's model is not the first one's shape."""
@@ -181,9 +194,13 @@ class Plan:
             if not epoch.set:  # then all conditions of one shape share the values
                 tag, used = (slot.key, "noise", start.shape), set_names
             values = self._once(tag, used, names, variables)
-        return EpochValues(
-            values, self._once((slot.key, start.shape), stimulus_names, names, stimuli)
-        )
+        found = self._once((slot.key, start.shape), stimulus_names, names, stimuli)
+        if epoch.set and (both := values.keys() & found.values.keys()):
+            problem = (
+                f"sets {min(both).partition('.')[2]}, as the protocol's stimuli do. Keep one way."
+            )
+            raise InputError(problem, (*slot.key, "set"))
+        return EpochValues(values, found)
 
     def live(self, start: Start) -> list[str]:
         """The keys of the variables that the model's code uses, or that are recorded."""
@@ -284,9 +301,9 @@ class Plan:
         label, _, name = key.rpartition(".")
         if (label in groups and label) or (key in groups and isinstance(self._options[key], dict)):
             return
-        own = groups[""].Recording.model_fields if "" in groups else {}
+        own = groups[""].Observables.model_fields if "" in groups else {}
         if name not in own or label:
-            known = [*type(self.design.record).model_fields, *own]
+            known = [*type(self.schedule.record).model_fields, *own]
             raise unknown(
                 "key", key, [*known, *(f"{each}.{name}" for each in groups if each)], (key,)
             )
@@ -311,7 +328,7 @@ class Plan:
         return found
 
     def _lay_out_time(self) -> None:
-        record = self.design.record
+        record = self.schedule.record
         self.epoch_steps = epoch_steps(self.slots, self.runs, self.dt)
         self.total_steps = int(self.epoch_steps.sum(axis=-1).max())
         if not 0 < self.total_steps <= limits.STEPS:

@@ -13,7 +13,7 @@ from brian_dendmem.builtin import builtin_files, file_or_builtin
 from brian_dendmem.codegen.cuda_toolkit import Gpu, find_toolkit
 from brian_dendmem.engine.builder import Builder
 from brian_dendmem.engine.makers import is_class
-from brian_dendmem.engine.pool import Pool
+from brian_dendmem.engine.pool import EnginePool
 from brian_dendmem.errors import InputError, shorten, under
 from brian_dendmem.parameters.frozen import plain
 from brian_dendmem.protocols import results
@@ -66,7 +66,7 @@ class Protocol(Description):
                 check(plan)
             except InputError as error:
                 key = (
-                    description.design().key(error.key)
+                    description.schedule().key(error.key)
                     if error.key[:1] == ("epochs",)
                     else error.key
                 )
@@ -233,7 +233,9 @@ class Protocol(Description):
         if not 5 <= compute_capability < 20:
             raise InputError("must be such as 7.5, 8.0 or 9.0", ("compute_capability",))
         find_toolkit()
-        job = Job(self.plan(), Pool("cuda", 0), gpu=Gpu("", float(compute_capability), math.inf))
+        job = Job(
+            self.plan(), EnginePool("cuda", 0), gpu=Gpu("", float(compute_capability), math.inf)
+        )
         try:
             return job.compile()
         finally:

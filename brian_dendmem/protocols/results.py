@@ -26,7 +26,7 @@ from brian_dendmem.sweeps.stores import ChunkFolder
 if TYPE_CHECKING:
     import xarray as xr
 
-Variables = dict[str, tuple[tuple[str, ...], tuple[int, ...], str]]  # dims, shape, units
+Layout = dict[str, tuple[tuple[str, ...], tuple[int, ...], str]]  # dims, shape, units
 
 
 class Labels(NamedTuple):
@@ -98,7 +98,7 @@ def equations(plan: Plan) -> str:
     return "\n".join(lines)
 
 
-def layout_of(plan: Plan, longest: Mapping[str, int]) -> Variables:
+def layout_of(plan: Plan, longest: Mapping[str, int]) -> Layout:
     """Each variable's layout, given the longest list of each kind of event."""
     runs, found = plan.runs, {}
     dims, shape = (*runs.axes, "trial"), (*runs.shape, runs.trials)
@@ -109,12 +109,12 @@ def layout_of(plan: Plan, longest: Mapping[str, int]) -> Variables:
         found[output.name] = (*dims, *output.dims), (*shape, *own), output.readout.unit
     for name, (_, values) in runs.draws.items():
         found[name] = dims, shape, shown_unit(get_dimensions(values))[0]
-    return {**found, **{name: (dims, shape, units) for name, units in plan.design.scores.items()}}
+    return {**found, **{name: (dims, shape, units) for name, units in plan.schedule.scores.items()}}
 
 
 def _bytes(plan: Plan) -> int:
     """The size of a result's variables, less any events."""
-    return plan.runs.count * (plan.trial_bytes + 8 * len({*plan.runs.draws, *plan.design.scores}))
+    return plan.runs.count * (plan.trial_bytes + 8 * len({*plan.runs.draws, *plan.schedule.scores}))
 
 
 class InMemory:
@@ -189,7 +189,7 @@ def write(plan: Plan, skeleton: Labels, chunks: ChunkFolder, output: Path, overw
 
 
 def _write_file(
-    path: Path, skeleton: Labels, layout: Variables, chunks: Iterable[tuple[range, Chunk]]
+    path: Path, skeleton: Labels, layout: Layout, chunks: Iterable[tuple[range, Chunk]]
 ) -> None:
     """Write a result chunk by chunk, holding one at a time."""
     # HDF5 lays the file out, and plain writes fill it: they fail cleanly on a full disk.

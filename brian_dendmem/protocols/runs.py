@@ -35,7 +35,7 @@ class Axis(NamedTuple):
     labels: Sequence[str] = ()
 
 
-class Design(NamedTuple):
+class Schedule(NamedTuple):
     """What each run does and keeps, and what a task adds: axes, and scores for each trial.
 
     `score` takes the rows, the arrays recorded for them, and the samples taken by each epoch's
@@ -53,7 +53,7 @@ class Design(NamedTuple):
 class Runs:
     """Runs are numbered through the axes in order, and through the trials fastest."""
 
-    def __init__(self, description: Any, design: Design, seed: int) -> None:
+    def __init__(self, description: Any, schedule: Schedule, seed: int) -> None:
         self.trials, self.seed = description.trials, seed
         self.share_noise = description.share_noise
         self.axes: dict[str, Axis] = {}
@@ -79,10 +79,10 @@ class Runs:
                 (kind,) = draw.model_fields_set
                 with under(kind):
                     self.draws[name] = kind, series_values(getattr(draw, kind))
-        added = {name for key, axis in design.axes.items() for name in (key, *axis.columns)}
+        added = {name for key, axis in schedule.axes.items() for name in (key, *axis.columns)}
         for name in added & {*self.axes, *self.draws}:
             raise InputError("is set by the task. Choose another name.", ("sweep", name))
-        self.axes.update(design.axes)
+        self.axes.update(schedule.axes)
         self.shape = tuple(len(axis.values) for axis in self.axes.values())
         self._keyed = sorted(name for key, a in self.axes.items() for name in a.columns or [key])
         self.conditions = math.prod(self.shape)

@@ -90,7 +90,7 @@ def protocol_schema() -> Schema:
         task=_keys([Task], pairs={"type": "array"}),
         epochs=epochs,
         record=_keys(
-            [Record, *(cls.Recording for cls in models)],
+            [Record, *(cls.Observables for cls in models)],
             epoch_means=_keys([EpochMeans]),
             windows=_by_name(_keys([Window])),
         ),

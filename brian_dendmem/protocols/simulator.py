@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.engine.builder import Builder
-from brian_dendmem.engine.pool import Pool
+from brian_dendmem.engine.pool import EnginePool
 from brian_dendmem.engine.toolchain import NO_COMPILER, compiler_identity, usable_gpu
 from brian_dendmem.errors import InputError, at_least, under, unknown
 from brian_dendmem.protocols import results
@@ -48,7 +48,7 @@ class Simulator:
             workers = workers or (1 if self.backend == "cuda" else allowed_cpus())
         self._workers, self._scheduler, self._batch = workers, scheduler, batch
         self._builder = Builder()
-        self._pool: Pool | None = self._new_pool()
+        self._pool: EnginePool | None = self._new_pool()
 
     def __enter__(self) -> Self:
         return self
@@ -89,8 +89,8 @@ class Simulator:
             self._execute(job, chunks.missing, chunks.keep, progress)
             results.write(job.plan, self._labels(protocol, job), chunks, output, overwrite)
 
-    def _new_pool(self) -> Pool:
-        return Pool(self.backend, spare=2 * (self._workers or 1), lasting=True)
+    def _new_pool(self) -> EnginePool:
+        return EnginePool(self.backend, spare=2 * (self._workers or 1), lasting=True)
 
     def _job(self, protocol: "Protocol", seed: int) -> Job:
         if self._pool is None:

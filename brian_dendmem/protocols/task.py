@@ -10,7 +10,7 @@ from pydantic import Field
 from brian_dendmem.errors import InputError, Key, under
 from brian_dendmem.parameters.frozen import Strict, plain
 from brian_dendmem.protocols.ranges import Number, same_dimension
-from brian_dendmem.protocols.runs import Axis, Design
+from brian_dendmem.protocols.runs import Axis, Schedule
 from brian_dendmem.tasks import CONTEXTS, EPOCHS, PAIRS, TIMING, Trials
 
 # The names under which a trial's locations reach its epochs, and the units of its scores.
@@ -48,7 +48,7 @@ class Task(Strict):
     response: Number = plain(TIMING.response * _second)
     pairs: tuple[tuple[Number, Number], ...] = Field(PAIRS, min_length=1)
 
-    def design(self, record: dict[str, Any]) -> Design:
+    def schedule(self, record: dict[str, Any]) -> Schedule:
         """The task's runs, given the keys of a protocol's ``record``."""
         record = {
             "every": "50 ms",
@@ -60,7 +60,7 @@ class Task(Strict):
             "context": Axis(np.array([1.0, 2.0]), labels=CONTEXTS),
             "pair": Axis(np.arange(len(self.pairs)), self._locations(), "degrees"),
         }
-        return Design(self._epochs(), record, axes, SCORES, _score, _own_key)
+        return Schedule(self._epochs(), record, axes, SCORES, _score, _own_key)
 
     def _epochs(self) -> list[dict[str, Any]]:
         epochs = []

@@ -14,7 +14,7 @@ from support import run, table
 
 from brian_dendmem import BistableRing, InputError, Protocol, RateAutapse, SpikingAutapse
 from brian_dendmem.codegen import cuda_toolkit
-from brian_dendmem.engine.pool import Pool
+from brian_dendmem.engine.pool import EnginePool
 from brian_dendmem.protocols.job import Job
 
 
@@ -250,7 +250,7 @@ def test_the_references_on_a_gpu(gpu):
 def test_batches_shrink_to_fit_the_memory():
     plan = Protocol.from_yaml("fig7ab").plan()
     sizes = [
-        Job(plan, Pool("cuda", 0), gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(
+        Job(plan, EnginePool("cuda", 0), gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(
             plan.first_start.build
         )
         for memory in (8e10, 4e9, 1e8)

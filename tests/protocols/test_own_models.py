@@ -139,6 +139,22 @@ def test_a_weight_function_follows_each_size_and_is_stored_for_those():
         Protocol.from_result(result, {"n": [64]})
 
 
+def test_a_weight_function_is_kept_for_every_number_of_dendrites(tmp_path):
+    model = {"preset": "rate-autapse", "weights": lambda x: 6 / (x + 1)}
+    Protocol(model=model, sweep={"n_dendrites": [5, 900, 7]}, epochs=SHORT).to_yaml(
+        tmp_path / "p.yaml"
+    )
+    (weights,) = [
+        v
+        for k, v in Protocol.from_yaml(tmp_path / "p.yaml")
+        .plan()
+        .tables({"n_dendrites": 900})
+        .items()
+        if "weight" in k
+    ]
+    np.testing.assert_array_equal(weights[:-1], 6 / np.arange(1, 901))
+
+
 def test_a_class_runs_as_it_is_when_the_run_starts(tmp_path, monkeypatch):
     source = "from brian_dendmem import RateAutapse\nLEVEL = 1\nclass Edited(RateAutapse):\n"
     source += "    def add_objects(self):\n        self.run_regularly(f'I_ext = {LEVEL}')\n"
@@ -164,6 +180,12 @@ class Idle(BistableRing):
 
 class Deaf(BistableRing):
     extra = "I_stim = 0 : 1\nI_noise = 0 : 1"
+
+
+class Hooked(BistableRing):
+    def before_run(self, run_namespace):
+        self.v = 1
+        super().before_run(run_namespace)
 
 
 def plain(size=2, unused=0):
@@ -233,6 +255,15 @@ ENDS = {"record": {"epoch_ends": "g.v"}}
             "no common step",
         ),
         ({"model": with_object(lambda g: 1 / 0)}, r"test_own_models.py:\d+\): ZeroDivisionError"),
+        ({"model": Hooked}, "Python cannot run"),
+        ({"model": "ring", "record": {"quantities": "trial"}}, "unknown quantity"),
+        (
+            {
+                "model": "ring",
+                "epochs": {**SHORT, "set": {"I_stim": 1}, "stimulus": {"amplitude": 1}},
+            },
+            "Keep one way",
+        ),
         ({"model": warmed}, "has run already"),
         ({"model": lambda: 3}, "return Network"),
     ],
@@ -240,6 +271,25 @@ ENDS = {"record": {"epoch_ends": "g.v"}}
 def test_what_would_be_ignored_is_refused(keys, message):
     with pytest.raises(InputError, match=message):
         Protocol(**{"epochs": SHORT, **keys})
+
+
+def test_a_generator_that_no_seed_reaches_is_refused():
+    def unseeded():
+        network = plain()
+        network["g"].v = np.random.default_rng().random(2)
+        return network
+
+    with pytest.raises(InputError, match="no seed could repeat it"):
+        run(model=unseeded, seed=1, epochs=SHORT, **ENDS)
+
+
+def test_noise_that_a_class_turns_on_is_each_trials_own():
+    class Restless(RateAutapse):
+        def add_objects(self):
+            self.run_regularly("sigma = 5 * int(t > 1*ms)")
+
+    result = run(model=Restless, trials=3, epochs=SHORT, record={"epoch_ends": "v"})
+    assert len(np.unique(result.v_end)) == 3
 
 
 def test_wrong_units_in_a_class_are_refused():
@@ -349,7 +399,7 @@ def test_a_simulator_keeps_its_program_and_compiles_for_no_value(monkeypatch):
     protocol = Protocol(model={"preset": plain, "g.v": 1}, **keys)
     with protocol.simulator(workers=1) as simulator:
         simulator.run()
-        monkeypatch.setattr(pool.Pool, "_start", None)
+        monkeypatch.setattr(pool.EnginePool, "_start", None)
         for changes, expected in (({"g.v": [2, 3]}, [2, 3]), ({"dt": "0.5 ms"}, [1, 1])):
             found = simulator.run(changes).g_v_end.squeeze()
             np.testing.assert_allclose(found, np.multiply(expected, np.exp(-1)))

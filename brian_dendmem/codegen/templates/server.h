@@ -23,8 +23,8 @@ using Code = void (*)();
 template <class T> Store store(T*& fixed) {
     return {&fixed, [](const Store& s, int64_t) { return (char*)*(T**)s.holder; }};
 }
-template <class T> Store store(std::vector<T*>& several, const int& turn) {
-    return {&several, [](const Store& s, int64_t) { return (char*)(*(std::vector<T*>*)s.holder)[*s.turn]; }, &turn};
+template <class Vector> Store store(Vector& several, const int& turn) {
+    return {&several, [](const Store& s, int64_t) { return (char*)(*(Vector*)s.holder)[*s.turn]; }, &turn};
 }
 template <class Vector> Store store(Vector& dynamic) {
     return {&dynamic, [](const Store& s, int64_t bytes) {
