@@ -2,10 +2,9 @@
 
 import inspect
 import logging
-import traceback
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from brian2 import (
     BrianObject,
@@ -21,7 +20,6 @@ from brian2 import (
     get_device,
     second,
 )
-from brian2.core.base import BrianObjectException
 from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Variable
@@ -31,11 +29,13 @@ from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
 from brian_dendmem.codegen.usage import names_used, usage
 from brian_dendmem.engine import describe
 from brian_dendmem.engine.makers import Globals, Maker, is_class, named_globals, put_globals
-from brian_dendmem.engine.refusals import base_step, refuse_what_cannot_run
+from brian_dendmem.engine.refusals import base_step, refusal, refuse_what_cannot_run
 from brian_dendmem.engine.sandbox import Sandbox, sandbox
 from brian_dendmem.errors import DendmemError, InputError, unknown
 from brian_dendmem.models.base import Model
 from brian_dendmem.sweeps.fingerprints import digest
+
+T = TypeVar("T")
 
 _BRIAN2S = {*DEFAULT_CONSTANTS, *DEFAULT_FUNCTIONS, *DEFAULT_UNITS}
 _RANDOM = {"rand", "randn", "poisson", "xi"}
@@ -93,12 +93,6 @@ class Build:
     def models(self) -> dict[str, Model]:
         """Those of the groups that are the package's."""
         return {label: group for label, group in self.groups.items() if isinstance(group, Model)}
-
-    def group(self, label: str) -> Any:
-        """The group of this label, or an error that lists them."""
-        if label not in self.groups:
-            raise unknown("object", label, filter(None, self.groups))
-        return self.groups[label]
 
     def key(self, group: Any, name: str) -> str | None:
         """The key of a group's variable, if that is stored."""
@@ -175,7 +169,7 @@ class Build:
                     part for part in each.contained_objects if not _is_salt(part)
                 ]
         everything = self.network.sorted_objects
-        refuse_what_cannot_run(self.network, everything, self.device)
+        refuse_what_cannot_run(self.network, everything)
         self.objects: list[BrianObject] = [each for each in everything if each.active]
         self.runners = [each for each in self.objects if isinstance(each, CodeRunner)]
         holders = [each for each in everything if isinstance(each, Group)]
@@ -281,6 +275,15 @@ class Build:
         )
 
 
+def labelled(objects: Mapping[str, T], label: str, name: str) -> T:
+    """What stands for the object in a key such as ``ab.w``, given the key's two parts."""
+    if label in objects:
+        return objects[label]
+    if label:
+        raise unknown("object", label, filter(None, objects))
+    raise InputError(f"names no object. Put one first, as in {next(iter(objects))}.{name}.")
+
+
 def holder_of(group: Any, name: str) -> Any:
     """The group itself, but for the ``delay`` of Synapses, which is that of their ``on_pre``."""
     paths = vars(group).get("_pathways", []) if name == "delay" else []
@@ -295,21 +298,6 @@ def is_plain_code(runner: BrianObject) -> bool:
 def is_events(variable: Variable) -> bool:
     """Whether it lists a step's spikes, or other events."""
     return variable.name.startswith("_") and variable.name.endswith("space")
-
-
-def refusal(error: Exception) -> InputError:
-    """What went wrong in a user's model, and where, as the package's error."""
-    while isinstance(error, BrianObjectException) and isinstance(error.__cause__, Exception):
-        error = error.__cause__
-    if isinstance(error, InputError):
-        return error
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [each for each in frames if not _LIBRARIES & set(each.filename.split("/")[:-1][-3:])]
-    where = f" ({theirs[-1].filename}:{theirs[-1].lineno})" if theirs else ""
-    return InputError(f"cannot be built{where}: {type(error).__name__}: {error}")
-
-
-_LIBRARIES = {"brian2", "brian_dendmem", "site-packages"}
 
 
 def _make(call: Call, device: Sandbox) -> tuple[Network, Model | None, Any]:

@@ -11,7 +11,7 @@ from brian2 import Subgroup, second
 from brian2.units.fundamentalunits import Quantity
 
 from brian_dendmem.engine import describe
-from brian_dendmem.engine.build import Build, Call
+from brian_dendmem.engine.build import Build, Call, labelled
 from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.models.base import Model, Reader
@@ -61,25 +61,22 @@ class Start:
         for dotted, value in settings.items():
             label, _, name = dotted.rpartition(".")
             with under(dotted):
-                group = build.group(label) if label or "" in build.groups else _no_label(build)
+                group = labelled(build.groups, label, name)
                 if isinstance(group, Model) and name in group.Parameters.model_fields:
                     _refuse_fixed(group, name, running)
                     given.setdefault(label, {})[name] = value
                 else:
                     key, numbers = self._variable(group, name, value, names)
-                    earlier = changes.get(key, np.ma.masked)
-                    changes[key] = (
-                        np.ma.where(np.ma.getmaskarray(numbers), earlier, numbers)
-                        if (np.ma.isMA(numbers))
-                        else numbers
-                    )
+                    if np.ma.isMA(numbers) and key in changes:
+                        numbers = np.ma.where(numbers.mask, changes[key], numbers)
+                    changes[key] = numbers
         for label, values in given.items():
             group, before = build.groups[label], parameters[label]
             try:
                 evaluated = before.evaluated(values, names)
-                before = (
-                    before.replace(**build.assigned[label]) if build.assigned[label] else before
-                )
+                assigned = build.assigned[label].items()
+                if own := {k: v for k, v in assigned if f"{group.name}.{k}" not in self.changes}:
+                    before = before.replace(**own)
                 parameters[label] = after = before.replace(**evaluated)
                 after.check_step(group.clock.dt)
             except InputError as error:
@@ -128,7 +125,8 @@ class Start:
         shown = [
             f"{key} = {describe.summary(value)}"
             for key, value in sorted(values.items())
-            if is_set(value) and not key.endswith((".i", ".dt", ".N_incoming", ".N_outgoing"))
+            if is_set(value)
+            and not key.endswith((".i", ".trial", ".dt", ".N_incoming", ".N_outgoing"))
             if "._" not in key or key.endswith(("_weight", "_reach", "_pre", "_post"))
         ]
         return [*self.build.equations.split("\n"), *shown]
@@ -284,7 +282,3 @@ def _refuse_fixed(group: Model, name: str, running: bool) -> None:
         raise InputError("cannot change during a run. Put it under model, or sweep it.")
     if name in parameters.sizes:
         raise InputError("shapes the group as it is made. Make it an argument of the function.")
-
-
-def _no_label(build: Build) -> Any:
-    raise InputError(f"names no object. Put one first, as in {next(iter(build.groups))}.NAME.")

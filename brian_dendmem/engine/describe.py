@@ -28,7 +28,7 @@ def readable(objects: list[BrianObject], constants: Mapping[str, Any]) -> str:
     """Each object's equations and statements, in the order of running, and the names they use."""
     lines = []
     for each in objects:
-        if own := list(_lines(each)):
+        if own := list(filter(None, _lines(each))):
             lines += [f"{each.name}:", *(f"  {' '.join(line.split())}" for line in own)]
     return "\n".join([*lines, *(f"{name} = {_constant(c)}" for name, c in constants.items())])
 
@@ -146,6 +146,8 @@ def _setting(value: Any) -> Any:
             return as_text(value)
         case str() | int() | float() | None:
             return value
+        case list() | tuple() if all(isinstance(item, str) for item in value):
+            return " or ".join(value)
         case dict():
             return sorted((str(key), _setting(item)) for key, item in value.items())
     return getattr(value, "_description", None) if callable(value) else None

@@ -12,8 +12,9 @@ from brian2.devices.device import RuntimeDevice
 
 from brian_dendmem.codegen.trials import TrialCode, Tuning
 from brian_dendmem.codegen.usage import usage
-from brian_dendmem.engine.build import Build, is_events, is_plain_code, refusal
+from brian_dendmem.engine.build import Build, is_events, is_plain_code
 from brian_dendmem.engine.commands import ArrayInfo, Manifest, ObjectInfo
+from brian_dendmem.engine.refusals import refusal
 from brian_dendmem.engine.toolchain import toolchain_identity
 from brian_dendmem.errors import DendmemError, InputError
 from brian_dendmem.models.base import Model
@@ -260,7 +261,8 @@ def _count_spikes(group: Any, roles: dict[Any, str]) -> None:
             template_kwds={"eventspace_variable": whole.variables["_spikespace"]},
         )
         roles[counter] = "model"
-    group.variables.add_reference(SPIKE_COUNT, whole) if group is not whole else None
+    if group is not whole:
+        group.variables.add_reference(SPIKE_COUNT, whole)
 
 
 def _runner(group: Any, template: str, code: str, name: str, **options: Any) -> CodeRunner:

@@ -1,8 +1,8 @@
 """What a protocol cannot run, named before anything compiles."""
 
 import math
+import traceback
 from fractions import Fraction
-from typing import Any
 
 from brian2 import (
     BrianObject,
@@ -17,10 +17,12 @@ from brian2 import (
     StateMonitor,
     Synapses,
 )
+from brian2.core.base import BrianObjectException
 
 from brian_dendmem.errors import InputError
 
 _HOOKS = ("before_run", "run", "after_run")  # a script calls them, and an engine would not
+_LIBRARIES = {"brian2", "brian_dendmem", "site-packages"}
 _RECORD = "Drop it, and name what to keep under record."
 _MENDS: dict[type, str] = {
     StateMonitor: _RECORD,
@@ -31,7 +33,7 @@ _MENDS: dict[type, str] = {
 }
 
 
-def refuse_what_cannot_run(network: Network, objects: list[BrianObject], device: Any) -> None:
+def refuse_what_cannot_run(network: Network, objects: list[BrianObject]) -> None:
     """Raise for the first of a network's `objects` that no engine would run as a script does."""
     if network.t_ or not objects:
         problem = "has run already. Make that an epoch." if objects else "is empty. Add its groups."
@@ -57,6 +59,18 @@ def _mend(each: BrianObject, names: list[str]) -> str:
     if isinstance(each, Synapses) and each.active and not each._connect_called:
         return "It has no synapses. Call its connect."
     return ""
+
+
+def refusal(error: Exception) -> InputError:
+    """What went wrong in a user's model, and where, as the package's error."""
+    while isinstance(error, BrianObjectException) and isinstance(error.__cause__, Exception):
+        error = error.__cause__
+    if isinstance(error, InputError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [each for each in frames if not _LIBRARIES & set(each.filename.split("/")[:-1][-3:])]
+    where = f" ({theirs[-1].filename}:{theirs[-1].lineno})" if theirs else ""
+    return InputError(f"cannot be built{where}: {type(error).__name__}: {error}")
 
 
 def base_step(clocks: list[Clock]) -> float:

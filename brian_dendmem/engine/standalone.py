@@ -55,7 +55,7 @@ def _generate(program: Program, project: Path, product: Path) -> None:
         _refuse_slow_synapses(build)
         for each in build.constants.values():
             if isinstance(each, TimedArray):  # one from the caller's process knows no CUDA
-                each._init_1d() if each.values.ndim == 1 else each._init_2d()
+                (each._init_1d if each.values.ndim == 1 else each._init_2d)()
     for name, draw in (("rand", "next_uniform"), ("randn", "next_normal")):
         code = f"inline double _{name}(int) {{ return dendmem::{draw}(); }}"
         implementations = DEFAULT_FUNCTIONS[name].implementations

@@ -8,7 +8,7 @@ import numpy as np
 from brian2.core.variables import ArrayVariable, Subexpression
 from pydantic import Field
 
-from brian_dendmem.engine.build import holder_of
+from brian_dendmem.engine.build import holder_of, labelled
 from brian_dendmem.engine.builder import Start
 from brian_dendmem.engine.program import SPIKE_COUNT, Observer
 from brian_dendmem.errors import InputError, Key, under, unknown
@@ -177,17 +177,8 @@ def outputs_of(record: Record, quantities: Mapping[str, Quantities]) -> list[Out
         for index, dotted in enumerate(names):
             with under(*key, index):
                 label, _, quantity = dotted.rpartition(".")
-                if label not in quantities:
-                    raise no_such_object(label, quantity, quantities)
                 name = dotted.replace(".", "_") + suffix
-                output = quantities[label].output(quantity, name, kind)
+                output = labelled(quantities, label, quantity).output(quantity, name, kind)
                 if outputs.setdefault(name, output) != output:
                     raise InputError(f"would be {name} in the result, as another is. Drop one.")
     return list(outputs.values())
-
-
-def no_such_object(label: str, name: str, labels: Any) -> InputError:
-    """The error for a name such as ``ab.w`` whose object is unknown or left out."""
-    if label:
-        return unknown("object", label, filter(None, labels))
-    return InputError(f"names no object. Put one first, as in {next(iter(labels))}.{name}.")
