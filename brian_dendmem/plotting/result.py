@@ -13,7 +13,7 @@ from brian_dendmem.plotting.locations import about_own_start, is_location
 from brian_dendmem.plotting.style import panel_grid, title
 from brian_dendmem.result_files import repeat_names
 
-Panel = tuple[str, Callable[..., Axes]]
+Panel = tuple[str, Callable[..., object]]
 
 _MOST_VALUES = 20_000_000  # read from one variable
 _MOST_PANELS = 12
@@ -53,13 +53,14 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
     first |= {dim: 0 for dim in ("copy", "dendrite") if dim in data.dims}
     where = "".join(f", {dim} = {series.value_of(data.isel(first), dim)}" for dim in first)
 
+    ends = result.epoch_end.isel(epoch=-1, drop=True)
     if "spike" in data.dims and data.sizes.get("neuron", 0) > 1:
-        yield f"{name}, trial 0{where}", partial(spiking.plot_raster, data)
-        ends = result.epoch_end.isel(epoch=-1, drop=True)
+        end = ends.isel(first, missing_dims="ignore")
+        yield f"{name}, trial 0{where}", partial(_raster, data, float(end))
         heading = f"{name.removesuffix('spike_times')}firing_rate, mean over neurons{note}"
         yield heading, partial(spiking.plot_population_rate, data, ends)
     elif "spike" in data.dims:
-        yield "Spikes" if name == "spike_times" else name, partial(spiking.plot_raster, data)
+        yield "Spikes" if name == "spike_times" else name, partial(_raster, data, float(ends.max()))
     elif data.sizes.get("synapse", 0) > _FEW_NEURONS:
         if "time" in data.dims:
             some = data.isel(synapse=slice(None, None, -(-data.sizes["synapse"] // _FEW_NEURONS)))
@@ -100,6 +101,11 @@ def _panels(result: xr.Dataset, data: xr.DataArray) -> Iterator[Panel]:
         else:
             along = longest if longest and data.sizes[longest] >= data.sizes["epoch"] else "epoch"
             yield f"{name}{note}", partial(series.plot_sweep, data, along)
+
+
+def _raster(spike_times: xr.DataArray, end: float, ax: Axes) -> None:
+    """To the end of the run, so that a silence after the last spike shows."""
+    spiking.plot_raster(spike_times, ax).set_xlim(0, end or None)
 
 
 def _profiles(heading: str, note: str, data: xr.DataArray) -> Panel:

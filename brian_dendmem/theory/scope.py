@@ -84,7 +84,8 @@ def check_equations(
     changed = [name for name in used if _text(actual.get(name)) != _text(own[name])]
     if not changed:
         return [*used, *constants]
-    known = {name: value for name, value in values.items() if name not in {*own, *constants}}
+    ours = set(used).union(*(equation.identifiers for equation in own.values()))
+    known = {name: value for name, value in values.items() if name not in ours}
     known.update({name: value for name, value in _FIRST_STIMULUS.items() if "gate" in actual})
     for name in used:
         is_written_out = name in own.subexpr_names and name not in names

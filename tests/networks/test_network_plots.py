@@ -48,7 +48,9 @@ def test_spikes_and_counts_become_rasters_and_rates():
     raster = found["ticks_spike_times, trial 0, long = 0.05"].lines[0]
     assert len(raster.get_xdata()) == 200
     np.testing.assert_allclose(raster.get_xdata() % 0.01, raster.get_ydata() * 5e-4 + 2e-4)
-    assert len(found["sink_spike_times, trial 0, long = 0.05"].lines[0].get_xdata()) == 0
+    silent = found["sink_spike_times, trial 0, long = 0.05"]
+    assert len(silent.lines[0].get_xdata()) == 0
+    assert silent.get_xlim() == pytest.approx((0, 0.1))
     for heading in ("ticks_firing_rate, mean over neurons", "ticks_firing_rate, last epoch"):
         for line in found[heading].lines[:2]:
             rates = line.get_ydata()
