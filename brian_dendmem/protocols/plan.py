@@ -144,12 +144,14 @@ class Plan:
             return {
                 f"{each.group.name}_{name}": np.tile(value, each.copies)
                 for label, each in self.quantities(row).items()
-                if each.observables and any(o.readout.source for o in self.outputs)
+                if each.observables
                 for name, value in each.observables.values(
                     self.start(row).parameters[label]
                 ).items()
             }
 
+        if not any(output.readout.source for output in self.outputs):
+            return {}
         return self._once("readouts", [*self.model_names, *self.record_names], row, make)
 
     def outputs_at(self, row: Names) -> list[Output]:
