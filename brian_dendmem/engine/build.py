@@ -24,6 +24,7 @@ from brian2.core.functions import DEFAULT_CONSTANTS, DEFAULT_FUNCTIONS
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import ArrayVariable, Variable
 from brian2.groups.neurongroup import SubexpressionUpdater
+from brian2.synapses.synapses import SynapticPathway
 
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
 from brian_dendmem.codegen.usage import names_used, usage
@@ -209,7 +210,9 @@ class Build:
         self.side_by_side = main is not None and self._allows_copies(main)
 
     def _find_arrays(self, holders: list[Any]) -> None:
-        self.keys: dict[Variable, str] = {}
+        # From Brian2 2.11 on, a pathway's delays have a private name as well, which comes first.
+        paths = [each for each in holders if isinstance(each, SynapticPathway)]
+        self.keys: dict[Variable, str] = {x.variables["delay"]: f"{x.name}.delay" for x in paths}
         for owners_first in (True, False):
             for holder in holders:
                 for name, variable in holder.variables.items():

@@ -3,7 +3,7 @@
 import brian2 as b
 import numpy as np
 import pytest
-from brian2 import Network, StateMonitor, Synapses, ms
+from brian2 import Network, NeuronGroup, StateMonitor, Synapses, ms
 from brian2.utils.logger import catch_logs
 
 from brian_dendmem import (
@@ -126,12 +126,17 @@ def test_a_state_with_other_weights_is_refused(tmp_path):
 
 
 @each_model
-@pytest.mark.parametrize(("value", "warns"), [(0, False), (1, True)])
-def test_a_name_that_the_model_shadows_is_warned_of(model, value, warns):
-    group, _ = driven(model, name=f"shadowing_{model.__name__}_{value}")
-    with catch_logs() as logs:
-        Network(group).run(0 * ms, namespace={"sigma": value})
-    assert any("'sigma' is an internal variable" in message for *_, message in logs) == warns
+def test_a_name_that_the_model_shadows_is_warned_of(model):
+    def warns(group, value):
+        with catch_logs() as logs:
+            Network(group).run(0 * ms, namespace={"sigma": value})
+        return any("'sigma' is an internal variable" in message for *_, message in logs)
+
+    name = f"shadowing_{model.__name__}"
+    assert warns(driven(model, name=f"{name}_unequal")[0], 1)
+    # Of an equal value, only where Brian2 itself does, as it does from 2.11 on.
+    plain = NeuronGroup(1, "sigma : 1\ntwice = 2 * sigma : 1", name=f"{name}_plain")
+    assert warns(driven(model, name=f"{name}_equal")[0], 0) == warns(plain, 0)
 
 
 @each_model
