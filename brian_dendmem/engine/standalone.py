@@ -123,7 +123,9 @@ def _serve_call(program: Program, assembly: Assembly, preparing: list[str]) -> s
             return _braces([host, "{}"])
         turn = f", current_idx{name(variable)}" * is_events(variable)
         there = "{}" if variable in clock_arrays else f"dendmem::store(dev{name(variable)}{turn})"
-        return _braces([there, host])
+        # Of our own groups' arrays, host code reads only those that the trials have in common.
+        only_there = build.side_by_side and not (variable.scalar or variable.dynamic)
+        return _braces([there, "{}" if only_there else host])
 
     def code(runner: Any) -> str:
         calls = [f"_run_{each.name}" for each in runner.code_objects]

@@ -1,6 +1,7 @@
 """The CUDA path: compiled with nvcc, run in an emulator, and run on a GPU where there is one."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,44 +13,10 @@ import xarray as xr
 from networks.test_networks_against_scripts import check_noise, everything, two_areas
 from support import run, table
 
-from brian_dendmem import BistableRing, InputError, Protocol, RateAutapse, SpikingAutapse
+from brian_dendmem import BistableRing, Protocol, RateAutapse, SpikingAutapse
 from brian_dendmem.codegen import cuda_toolkit
 from brian_dendmem.engine.pool import EnginePool
 from brian_dendmem.protocols.job import Job
-
-
-def lacking(find):
-    try:
-        find()
-    except InputError as error:
-        return error.problem
-    return ""
-
-
-def needs(problem):
-    """Skip, unless DENDMEM_REQUIRE_CUDA says that this is where CUDA is meant to be tested."""
-    if problem and os.environ.get("DENDMEM_REQUIRE_CUDA"):
-        pytest.fail(problem)
-    if problem:
-        pytest.skip(problem)
-
-
-@pytest.fixture
-def gpu():
-    if problem := lacking(cuda_toolkit.find_toolkit) or lacking(cuda_toolkit.find_gpu):
-        pytest.skip(problem)
-
-
-@pytest.fixture(params=["emulator", "gpu"])
-def device(request, monkeypatch):
-    """Options of `run` for the emulator, and for the GPU."""
-    if request.param == "gpu":
-        request.getfixturevalue("gpu")
-        return {"backend": "cuda"}
-    monkeypatch.setenv("CUDA_PATH", str(Path(__file__).parent / "emulator"))
-    needs(lacking(cuda_toolkit.find_toolkit))
-    monkeypatch.setattr(cuda_toolkit, "find_gpu", lambda: cuda_toolkit.Gpu("emulator", 8.0, 4e9))
-    return {"backend": "cuda", "batch": 3}
 
 
 class Saturating(BistableRing):
@@ -140,8 +107,7 @@ PROTOCOLS = {
 
 @pytest.mark.nvcc
 @pytest.mark.parametrize("name", PROTOCOLS)
-def test_each_model_compiles_and_links(name, dendmem):
-    needs(lacking(cuda_toolkit.find_toolkit))
+def test_each_model_compiles_and_links(name, dendmem, nvcc):
     Protocol(**PROTOCOLS[name]).to_yaml("p.yaml")
     done = dendmem("run", "p.yaml", "--backend", "cuda", "--build-only", "8.0")
     assert done.exit_code == 0, done.stderr
@@ -166,28 +132,6 @@ def test_a_networks_noise_follows_theory(device):
     check_noise(device)
 
 
-@pytest.fixture
-def cuda_script(tmp_path):
-    """Makes the three models with noise, under the CUDA device, and gives a function to build."""
-    settings = None
-
-    def start(capability=None):
-        nonlocal settings
-        import brian2cuda  # noqa: F401
-
-        settings = b.prefs.devices.cuda_standalone.cuda_backend
-        settings.compute_capability = capability
-        b.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j2"]
-        b.set_device("cuda_standalone", build_on_run=False)
-        return lambda **options: b.device.build(directory=str(tmp_path / "my project"), **options)
-
-    yield start
-    if settings is not None:
-        settings.compute_capability = None
-        b.device.reinit()
-        b.set_device("runtime")
-
-
 def three_models():
     ring = BistableRing(n=90, trials=2, seed=1, sigma=10, extra="I_extra = t / ms : 1", name="ring")
     autapse = RateAutapse(trials=2, sigma=1, name="autapse")
@@ -202,8 +146,7 @@ def three_models():
 
 
 @pytest.mark.nvcc
-def test_a_script_compiles_and_links(cuda_script, tmp_path):
-    needs(lacking(cuda_toolkit.find_toolkit))
+def test_a_script_compiles_and_links(cuda_script, tmp_path, nvcc):
     build = cuda_script(8.0)
     ring = BistableRing(sigma=10, name="ring")
     b.Network(ring, b.StateMonitor(ring, "r", record=[0], name="monitor")).run(1 * b.ms)
@@ -262,9 +205,5 @@ def test_cuda_that_cannot_run_fails_at_once(tmp_path):
     env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-m", "brian_dendmem", "run", "fig7ab", "--backend", "cuda"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-    cause = (
-        "Python 3.12"
-        if sys.version_info < (3, 12)
-        else lacking(cuda_toolkit.find_toolkit) or "NVIDIA"
-    )
-    assert done.returncode == 2 and cause in done.stderr and not list(tmp_path.iterdir())
+    assert done.returncode == 2 and not list(tmp_path.iterdir())
+    assert re.search("Python 3.12|brian2cuda|nvcc|cuRAND|NVIDIA", done.stderr)

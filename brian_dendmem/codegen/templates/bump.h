@@ -1,5 +1,54 @@
 // Readouts of a bump in one window of one trial. bump.py defines them, and does the same in NumPy.
 
+// Each sum is kept in lanes: eight on any processor, or one in each thread of a warp. The warp's
+// threads all run the code below, and so share out its sums. `add` takes a lane and a term's number.
+#ifdef __CUDACC__
+#define DENDMEM_ON_DEVICE __device__
+#define DENDMEM_READOUT static __device__ inline
+#define DENDMEM_LANES 1
+template <class Add> DENDMEM_READOUT void dendmem_in_lanes(int m, Add add) {
+    for (int j = threadIdx.x; j < m; j += 32) add(0, j);
+}
+template <class T> DENDMEM_READOUT T dendmem_lanes_total(const T* lanes) {
+    T total = lanes[0];
+    DENDMEM_UNROLL for (int other = 16; other; other /= 2) total += __shfl_xor_sync(~0u, total, other);
+    return total;
+}
+
+// The sum of the k highest rates among m neurons from `first`. Numbers that sort as the rates do
+// give the k-th highest bit by bit, each for one count.
+DENDMEM_READOUT double dendmem_highest(const double* v, int n, int first, int m, int k, double*) {
+    const auto rate = [=](int j) { return v[first + j < n ? first + j : first + j - n]; };
+    const auto rank = [](double x) { const int64_t bits = dendmem_bits<int64_t>(x); return (uint64_t)(bits ^ (bits >> 63 | INT64_MIN)); };
+    uint64_t least = 0;
+    for (int bit = 63, reaching = m; bit >= 0 && reaching != k; bit--) {
+        const uint64_t tried = least | (uint64_t)1 << bit;
+        int count = 0;
+        dendmem_in_lanes(m, [&](int, int j) { count += rank(rate(j)) >= tried; });
+        if ((count = dendmem_lanes_total(&count)) >= k) least = tried, reaching = count;
+    }
+    double total = 0;
+    int above = 0;
+    dendmem_in_lanes(m, [&](int, int j) { if (rank(rate(j)) > least) total += rate(j), above++; });
+    const int tied = k - dendmem_lanes_total(&above);
+    const double at_least = dendmem_bits<double>(least >> 63 ? least << 1 >> 1 : ~least);
+    return dendmem_lanes_total(&total) + (tied ? tied * at_least : 0);
+}
+#else
+#define DENDMEM_ON_DEVICE
+#define DENDMEM_READOUT DENDMEM_INLINE
+#define DENDMEM_LANES 8
+template <class Add> DENDMEM_READOUT void dendmem_in_lanes(int m, Add add) {
+    int j = 0;
+    for (; j + 8 <= m; j += 8) DENDMEM_ROLLED for (int l = 0; l < 8; l++) add(l, j + l);
+    for (int l = 0; l < m % 8; l++) add(l, j + l);
+}
+template <class T> DENDMEM_READOUT T dendmem_lanes_total(const T* lanes) {
+    T total = lanes[0];
+    for (int l = 1; l < 8; l++) total += lanes[l];
+    return total;
+}
+
 // The sum of the k highest rates among m neurons from `first`, for k up to 16. It hardly branches
 // on the rates, as noise would make the processor guess wrong. It is NaN where the k highest
 // may include negative rates, which it passes over.
@@ -58,37 +107,31 @@ DENDMEM_INLINE double dendmem_many_highest(const double* v, int n, int first, in
     return total;
 }
 
-// Sums of x, x^2, x cos and x sin for x = max(value, 0), and of the values' own squares, in eight
-// lanes whatever the vector width.
-struct DendmemMoments {
-    double sum[8], squares[8], c[8], s[8], whole[8];
-    DENDMEM_ANYWHERE inline void add(int l, double value, double cosine, double sine) {
-        const double x = value > 0 ? value : 0;
-        whole[l] += value * value;
-        sum[l] += x; squares[l] += x * x; c[l] += x * cosine; s[l] += x * sine;
-    }
-    DENDMEM_ANYWHERE inline void close() {
-        for (int l = 1; l < 8; l++) { sum[0] += sum[l]; squares[0] += squares[l]; c[0] += c[l]; s[0] += s[l]; }
-        for (int l = 1; l < 8; l++) whole[0] += whole[l];
-    }
-    DENDMEM_ANYWHERE inline double power() const { return c[0] * c[0] + s[0] * s[0]; }
-};
+DENDMEM_READOUT double dendmem_highest(const double* v, int n, int first, int m, int k, double* scratch) {
+    const double total = k <= 16 ? dendmem_few_highest(v, n, first, m, k) : NAN;
+    return total >= 0 ? total : dendmem_many_highest(v, n, first, m, k, scratch);
+}
+#endif
 
-template <class Value, class Angle>
-DENDMEM_INLINE DendmemMoments dendmem_moments(int m, const double* cosine, const double* sine, Value value, Angle angle) {
-    DendmemMoments moments = {};
-    int j = 0;
-    for (; j + 8 <= m; j += 8)
-        DENDMEM_ROLLED for (int l = 0; l < 8; l++) moments.add(l, value(j + l), cosine[angle(j + l)], sine[angle(j + l)]);
-    for (; j < m; j++) moments.add(j % 8, value(j), cosine[angle(j)], sine[angle(j)]);
-    moments.close();
-    return moments;
+DENDMEM_READOUT double dendmem_amplitude(const double* v, int n, int first, int m, int k, double* scratch) {
+    const int count = k < m ? k : m;
+    return dendmem_highest(v, n, first, m, count, scratch) / count;
 }
 
-DENDMEM_INLINE double dendmem_amplitude(const double* v, int n, int first, int m, int k, double* scratch) {
-    const int count = k < m ? k : m;
-    const double total = k <= 16 ? dendmem_few_highest(v, n, first, m, k) : NAN;
-    return (total >= 0 ? total : dendmem_many_highest(v, n, first, m, count, scratch)) / count;
+// For x = max(value, 0): the sums of x and x^2, and |sum x exp(i angle)|^2. `whole` sums value^2.
+struct DendmemMoments { double sum, squares, power, whole; };
+
+template <class Value, class Angle>
+DENDMEM_READOUT DendmemMoments dendmem_moments(int m, const double* cosine, const double* sine, Value value, Angle angle) {
+    double sum[DENDMEM_LANES] = {}, squares[DENDMEM_LANES] = {}, whole[DENDMEM_LANES] = {};
+    double c[DENDMEM_LANES] = {}, s[DENDMEM_LANES] = {};
+    dendmem_in_lanes(m, [&](int l, int j) DENDMEM_IN_PLACE {
+        const double own = value(j), x = own > 0 ? own : 0;
+        whole[l] += own * own;
+        sum[l] += x; squares[l] += x * x; c[l] += x * cosine[angle(j)]; s[l] += x * sine[angle(j)];
+    });
+    const double x = dendmem_lanes_total(c), y = dendmem_lanes_total(s);
+    return {dendmem_lanes_total(sum), dendmem_lanes_total(squares), x * x + y * y, dendmem_lanes_total(whole)};
 }
 
 // What a readout is given of a ring.
@@ -102,29 +145,26 @@ struct DendmemRing {
 
 // The location and width of m neurons, of which `at` gives the j-th.
 template <class At>
-DENDMEM_INLINE void dendmem_place(const DendmemRing ring, int m, At at, double amplitude, double* location, double* width) {
+DENDMEM_READOUT void dendmem_place(const DendmemRing ring, int m, At at, double amplitude, double* location, double* width) {
     const double *v = ring.v, floor = ring.floor;
-    const bool by_rates = amplitude > floor;
-    double c[8] = {}, s[8] = {};  // in lanes, as in DendmemMoments
-    int64_t above[8] = {};
-    const auto add = [&](int l, int j, double mass) {
+    double c[DENDMEM_LANES] = {}, s[DENDMEM_LANES] = {};
+    int64_t above[DENDMEM_LANES] = {};
+    const auto add = [&](int l, int j, double mass) DENDMEM_IN_PLACE {
         c[l] += mass * ring.cosine[j], s[l] += mass * ring.sine[j], above[l] += v[j] > amplitude / 2;
     };
-    const auto over = [&](int j) { return v[j] > floor ? v[j] - floor : 0; };
-    int j = 0;
-    for (; by_rates && j + 8 <= m; j += 8) DENDMEM_ROLLED for (int l = 0; l < 8; l++) add(l, at(j + l), over(at(j + l)));
-    for (; j + 8 <= m; j += 8) DENDMEM_ROLLED for (int l = 0; l < 8; l++) add(l, at(j + l), ring.n_up[at(j + l)]);
-    for (int l = 0; l < m % 8; l++) add(l, at(j + l), by_rates ? over(at(j + l)) : ring.n_up[at(j + l)]);
-    for (int l = 1; l < 8; l++) c[0] += c[l], s[0] += s[l], above[0] += above[l];
-    const double degrees = atan2(s[0], c[0]) * 57.29577951308232;
+    if (amplitude > floor)
+        dendmem_in_lanes(m, [&](int l, int j) DENDMEM_IN_PLACE { add(l, at(j), v[at(j)] > floor ? v[at(j)] - floor : 0); });
+    else
+        dendmem_in_lanes(m, [&](int l, int j) DENDMEM_IN_PLACE { add(l, at(j), ring.n_up[at(j)]); });
+    const double degrees = atan2(dendmem_lanes_total(s), dendmem_lanes_total(c)) * 57.29577951308232;
     *location = degrees < -{{bump.WRAP}} ? degrees + 360 : degrees > 0 ? degrees : 0;
-    *width = above[0] * 360.0 / ring.n;
+    *width = dendmem_lanes_total(above) * 360.0 / ring.n;
 }
 
 // No fewer than the memories. A run or a gap of `least` neurons holds a multiple of `least`, so
 // few neurons need a look.
 template <class Count>
-DENDMEM_INLINE int dendmem_most_memories(int m, int least, bool is_circle, int32_t base, Count n_up) {
+DENDMEM_READOUT int dendmem_most_memories(int m, int least, bool is_circle, int32_t base, Count n_up) {
     const auto raised = [&](int j) { return n_up(j) > base; };
     int found = 0;
     bool from_zero = false;
@@ -144,7 +184,7 @@ DENDMEM_INLINE int dendmem_most_memories(int m, int least, bool is_circle, int32
 }
 
 // Counts the memories of a window. If there are several, it reads the strongest.
-static DENDMEM_ANYWHERE DENDMEM_APART int dendmem_memories(
+static DENDMEM_ON_DEVICE DENDMEM_APART int dendmem_memories(
     const DendmemRing ring, int first, int m, int32_t base, double* location, double* width) {
     const int n = ring.n, least = ring.least;
     int origin = first;
@@ -191,23 +231,23 @@ static DENDMEM_ANYWHERE DENDMEM_APART int dendmem_memories(
 
 // `at` gives the window's j-th neuron, and `stretched` its angle with the window as a full circle.
 template <class At, class Stretched>
-DENDMEM_INLINE void dendmem_bump_in(
+DENDMEM_READOUT void dendmem_bump_in(
     const DendmemRing ring, int m, double amplitude, At at, Stretched stretched,
     double* location, double* strength, double* width, double* norm, double* bumps) {
     const double *v = ring.v, *cosine = ring.cosine, *sine = ring.sine;
     const int32_t* n_up = ring.n_up;
     const DendmemMoments rates = dendmem_moments(
         m, cosine, sine, [&](int j) { return v[at(j)]; }, stretched);
-    *strength = rates.sum[0] > 0 ? sqrt(rates.power()) / rates.sum[0] : 0;
-    *norm = sqrt(rates.whole[0]);
+    *strength = rates.sum > 0 ? sqrt(rates.power) / rates.sum : 0;
+    *norm = sqrt(rates.whole);
     *location = *width = NAN;
     *bumps = 0;
     int32_t base = n_up[at(0)] < n_up[at(m / 2)] ? n_up[at(0)] : n_up[at(m / 2)];
     for (int j = 1; j < m && base; j++) base = n_up[at(j)] < base ? n_up[at(j)] : base;
     const int most = dendmem_most_memories(m, ring.least, m == ring.n, base, [&](int j) { return n_up[at(j)]; });
-    int32_t any_up = most;
-    if (!most) for (int j = 0; j < m; j++) any_up |= n_up[at(j)];
-    if (!any_up) return;
+    int32_t ups[DENDMEM_LANES] = {};
+    if (!most) dendmem_in_lanes(m, [&](int l, int j) DENDMEM_IN_PLACE { ups[l] |= n_up[at(j)]; });
+    if (!most && !dendmem_lanes_total(ups)) return;
     if (most > 1) {
         const int count = dendmem_memories(ring, at(0), m, base, location, width);
         if (count > 1) {
@@ -218,25 +258,25 @@ DENDMEM_INLINE void dendmem_bump_in(
     const auto ups_cluster = [&]() {
         const DendmemMoments ups = dendmem_moments(
             m, cosine, sine, [&](int j) { return (double)n_up[at(j)]; }, stretched);
-        return ups.power() > {{bump.RAYLEIGH}} * ups.squares[0] && 4 * ups.power() > ups.sum[0] * ups.sum[0];
+        return ups.power > {{bump.RAYLEIGH}} * ups.squares && 4 * ups.power > ups.sum * ups.sum;
     };
     const auto roughness = [&]() {
-        double total = 0;
-        for (int j = 1; j < m; j++) {
-            const double step = (v[at(j)] > 0 ? v[at(j)] : 0) - (v[at(j - 1)] > 0 ? v[at(j - 1)] : 0);
-            total += step * step;
-        }
-        return total;
+        double total[DENDMEM_LANES] = {};
+        dendmem_in_lanes(m - 1, [&](int l, int j) {
+            const double step = (v[at(j + 1)] > 0 ? v[at(j + 1)] : 0) - (v[at(j)] > 0 ? v[at(j)] : 0);
+            total[l] += step * step;
+        });
+        return dendmem_lanes_total(total);
     };
     if (!(amplitude > 0 && (*strength > {{bump.STRONG}}
-          || rates.power() > {{bump.RAYLEIGH}} * rates.squares[0] || ups_cluster()
-          || (*strength > {{bump.FAINT}} && rates.power() > {{bump.RAYLEIGH}} * roughness()))))
+          || rates.power > {{bump.RAYLEIGH}} * rates.squares || ups_cluster()
+          || (*strength > {{bump.FAINT}} && rates.power > {{bump.RAYLEIGH}} * roughness()))))
         return;
     *bumps = 1;
     dendmem_place(ring, m, at, amplitude, location, width);
 }
 
-static DENDMEM_ANYWHERE inline void dendmem_bump(
+static DENDMEM_ON_DEVICE inline void dendmem_bump(
     int n, int first, int m, int k, double floor, const double* v, const int32_t* n_up,
     const double* cosine, const double* sine, double* scratch,
     double* amplitude, double* location, double* strength, double* width, double* norm, double* bumps, int least) {

@@ -13,7 +13,7 @@ namespace dendmem {
 // `at` gives the storage, after making it that many bytes long if it can be, and if they are not
 // negative. On a GPU, a list of events is one of several, and `turn` says which.
 struct Store { void* holder; char* (*at)(const Store&, int64_t); const int* turn; };
-// A GPU's program keeps each array on the host too. `there` is the one that the model works on.
+// `there` is what the model works on. A GPU's program has a copy on the host, if code there reads it.
 struct Array { Store there, host; };
 struct Time { int64_t* step; double *t, *dt; };
 // A group that works on a range of its blocks, of which each trial has so many.
@@ -58,31 +58,8 @@ static FILE* const replies = [] {
     return freopen("/dev/null", "w", stdout) ? stream : nullptr;
 }();
 
-// The model's memory: the GPU's, or this process's own.
-#ifdef __CUDACC__
-static void check(cudaError_t status) {
-    if (status == cudaSuccess) return;
-    fprintf(stderr, "CUDA: %s\n", cudaGetErrorString(status));
-    _exit(3);
-}
-static void finish() { check(cudaDeviceSynchronize()); }
-static char* allocate(size_t bytes) { void* p; check(cudaMalloc(&p, bytes + 1)); return (char*)p; }
-static void release(char* p) { check(cudaFree(p)); }
-static void copy_in(char* to, const void* from, size_t bytes) { check(cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice)); }
-static void copy_out(void* to, const char* from, size_t bytes) { check(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost)); }
-static void copy_rows(char* to, size_t to_pitch, const char* from, size_t pitch, size_t bytes, size_t rows) {
-    check(cudaMemcpy2D(to, to_pitch, from, pitch, bytes, rows, cudaMemcpyDeviceToDevice));
-}
-#else
-static void finish() {}
-static char* allocate(size_t bytes) { return (char*)malloc(bytes + 1); }
-static void release(char* p) { free(p); }
-static void copy_in(char* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
-static void copy_out(void* to, const char* from, size_t bytes) { memcpy(to, from, bytes); }
-static void copy_rows(char* to, size_t to_pitch, const char* from, size_t pitch, size_t bytes, size_t rows) {
-    for (size_t row = 0; row < rows; row++) memcpy(to + row * to_pitch, from + row * pitch, bytes);
-}
-#endif
+{% include 'memory.h' %}
+
 
 static void receive(void* into, size_t bytes) {
     if (fread(into, 1, bytes, stdin) != bytes) _exit(0);
@@ -92,30 +69,28 @@ static int64_t number() {
     receive(&value, sizeof value);
     return value;
 }
-static void reply(const char* from, size_t bytes) {
-#ifdef __CUDACC__
-    std::vector<char> data(bytes);
-    copy_out(data.data(), from, bytes);
-    from = data.data();
-#endif
-    fwrite(from, 1, bytes, replies);
-}
-static void set(const Array& array, const void* data, size_t bytes) {
-    if (array.there.holder) copy_in(array.there.at(array.there, bytes), data, bytes);
-    if (array.host.holder) memcpy(array.host.at(array.host, bytes), data, bytes);
-}
-static void set(const Array& array, int32_t value) { set(array, &value, sizeof value); }
+static void reply(const char* from, size_t bytes) { fwrite(readable(from, bytes), 1, bytes, replies); }
 
-// Receives `count` pieces of `bytes` each, and repeats each piece `times` in a row.
+// Sets an array to `count` pieces of `bytes` each, with each piece `times` in a row.
+static void set(const Array& array, const void* data, size_t count, size_t bytes, size_t times) {
+    static Buffer sent;
+    const size_t run = times * bytes;
+    const auto into = [&](const Store& store, const void* from) {
+        return Pieces{store.at(store, count * run), (const char*)from, nullptr, count, times, bytes, run, bytes};
+    };
+    if (array.host.holder) copy_on_host(into(array.host, data));
+    if (!array.there.holder) return;
+    if (times == 1) copy_in(array.there.at(array.there, count * bytes), data, count * bytes);
+    else copy(into(array.there, visible(data, count * bytes, sent)));
+}
+static void set(const Array& array, int32_t value) { set(array, &value, 1, sizeof value, 1); }
+
 static void receive_array(const Array& array) {
-    size_t count = number(), bytes = number(), times = number(), run = bytes * times;
+    const size_t count = number(), bytes = number(), times = number();
     static std::vector<char> data;
-    data.resize(count * run + bytes);  // with room for a piece that is repeated no times
-    for (char* piece = data.data(), *end = piece + count * run; count--; piece = std::min(piece + run, end)) {
-        receive(piece, bytes);
-        for (size_t done = bytes; done < run; done *= 2) memcpy(piece + done, piece, std::min(done, run - done));
-    }
-    set(array, data.data(), data.size() - bytes);
+    data.resize(count * bytes);
+    receive(data.data(), data.size());
+    set(array, data.data(), count, bytes, times);
 }
 
 struct Call { Code run; int64_t first, period, next; };
@@ -124,26 +99,34 @@ struct Tap {
     Store source;
     int64_t first, period, samples, stride, bytes, next, taken;
     std::vector<int64_t> offsets;
-    std::vector<int64_t> log;
-    char* out;
+    const int64_t* visible_offsets;
+    Buffer out, for_offsets;
+    EventLog log;
 
-    int64_t row() const { return offsets.size() * bytes; }
+    size_t row() const { return offsets.size() * bytes; }
 
-    void take(int64_t step, int64_t from_trial, int64_t to_trial) {
+    void receive_from(const Program& program, int64_t trials) {
+        source = program.arrays[number()].there;
+        for (int64_t* field : {&first, &period, &samples, &stride, &bytes}) *field = number();
+        offsets.resize(number());
+        receive(offsets.data(), offsets.size() * sizeof(int64_t));
+        visible_offsets = (const int64_t*)visible(offsets.data(), offsets.size() * sizeof(int64_t), for_offsets);
+        out.room(trials * samples * row());
+    }
+    void take(int64_t step, size_t from_trial, size_t to_trial) {
         const char* from = source.at(source, -1);
-        if (offsets.empty()) {
-            int32_t count;
-            copy_out(&count, from + stride * sizeof count, sizeof count);
-            if (!count) return;
-            std::vector<int32_t> elements(count);
-            copy_out(elements.data(), from, count * sizeof count);
-            for (int32_t element : elements) log.insert(log.end(), {element, step});
-            return;
-        }
-        for (size_t k = 0; k < offsets.size(); k++)
-            copy_rows(out + (from_trial * samples + taken) * row() + k * bytes, samples * row(),
-                      from + from_trial * stride + offsets[k], stride, bytes, to_trial - from_trial);
-        taken++;
+        if (offsets.empty()) return log.add((const int32_t*)from, stride, step);
+        copy({out.start + (from_trial * samples + taken++) * row(), from + from_trial * stride, visible_offsets,
+              to_trial - from_trial, offsets.size(), (size_t)bytes, samples * row(), (size_t)stride});
+    }
+    void answer(int64_t trials) {
+        log.close();
+        const int64_t logged = log.entries.size() * sizeof(int64_t), sampled = trials * samples * row();
+        const int64_t total = logged + sampled;
+        fwrite(&total, sizeof total, 1, replies);
+        fwrite(log.entries.data(), 1, logged, replies);
+        reply(out.start, sampled);
+        log.entries.clear();
     }
 };
 
@@ -160,10 +143,10 @@ static inline void run_due(std::vector<Call>& calls, int64_t step) {
 
 // How many steps after `step` nothing but `multistep` is due.
 static int64_t quiet_steps(const std::vector<Call>& dynamics, const std::vector<Call>& observers,
-                           const std::vector<Tap>& taps, int64_t step, int64_t stop, Code multistep) {
+                           const std::vector<Tap*>& taps, int64_t step, int64_t stop, Code multistep) {
     if (dynamics.size() != 1 || dynamics[0].run != multistep || dynamics[0].period != 1) return 0;
     for (const Call& call : observers) stop = std::min(stop, call.next);
-    for (const Tap& tap : taps) stop = std::min(stop, tap.next);
+    for (const Tap* tap : taps) stop = std::min(stop, tap->next);
     return std::min<int64_t>(stop - step - 1, 999);  // a display's GPU allows only short launches
 }
 
@@ -172,13 +155,10 @@ static void advance(const Program& program) {
     std::vector<int64_t> strides(program.clocks.size());
     receive(strides.data(), strides.size() * sizeof(int64_t));
     std::vector<Call> dynamics = receive_calls(program.objects), observers = receive_calls(program.objects);
-    std::vector<Tap> taps(number());
-    for (Tap& tap : taps) {
-        tap = {program.arrays[number()].there, number(), number(), number(), number(), number(), 0, 0, {}, {}, nullptr};
-        tap.offsets.resize(number());
-        receive(tap.offsets.data(), tap.offsets.size() * sizeof(int64_t));
-        tap.out = allocate(trials * tap.samples * tap.row());
-    }
+    static std::vector<Tap> kept;  // with their buffers
+    std::vector<Tap*> taps(number());
+    kept.resize(std::max(kept.size(), taps.size()));
+    for (size_t k = 0; k < taps.size(); k++) (taps[k] = &kept[k])->receive_from(program, trials);
     const auto set_time = [&](int64_t step) {
         for (size_t c = 0; c < strides.size(); c++) {
             const Time& clock = program.clocks[c];
@@ -196,7 +176,7 @@ static void advance(const Program& program) {
         }
         for (Call& call : dynamics) call.next = call.first;
         for (Call& call : observers) call.next = call.first;
-        for (Tap& tap : taps) { tap.next = tap.first; tap.taken = 0; }
+        for (Tap* tap : taps) { tap->next = tap->first; tap->taken = 0; }
         set_time(start);
         for (int64_t step = start; step < stop;) {
             if (program.multistep) {
@@ -207,18 +187,11 @@ static void advance(const Program& program) {
             if (further) dynamics[0].next += further;
             set_time(step += 1 + further);
             run_due(observers, step);
-            for (Tap& tap : taps)
-                if (tap.next == step) { tap.take(step, first, end); tap.next += tap.period; }
+            for (Tap* tap : taps)
+                if (tap->next == step) { tap->take(step, first, end); tap->next += tap->period; }
         }
     }
-    for (const Tap& tap : taps) {
-        const int64_t logged = tap.log.size() * sizeof(int64_t), sampled = trials * tap.samples * tap.row();
-        const int64_t bytes = logged + sampled;
-        fwrite(&bytes, sizeof bytes, 1, replies);
-        fwrite(tap.log.data(), 1, logged, replies);
-        reply(tap.out, sampled);
-        release(tap.out);
-    }
+    for (Tap* tap : taps) tap->answer(trials);
     finish();
     fputc(0, replies);
 }

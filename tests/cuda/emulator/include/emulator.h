@@ -1,10 +1,22 @@
 // Enough of CUDA to run a brian2cuda project on the host, so that kernels, index arithmetic and
 // copies can be tested without a GPU. Each thread of a block is a fibre. Between two barriers they
 // run in a shuffled order, and "device" memory can be touched only by kernels and copies.
+//
+// If EMULATOR_COUNTS names a file of two 64-bit zeros, launches and copies are counted there, and
+// the models' kernels are left out, so that a protocol of any length can be counted.
 #pragma once
+#include <fcntl.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <ucontext.h>
-#include <bits/stdc++.h>
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <random>
+#include <utility>
 
 #define __CUDACC__ 1
 #define __host__
@@ -41,46 +53,78 @@ inline void require_side(const void* p, size_t bytes, bool on_device) {
     require(at + bytes <= block->first + block->second, "a copy overruns its allocation");
 }
 
-inline ucontext_t scheduler, fibres[1024];
-inline bool finished[1024], in_fibres;
-inline std::function<void()> body;
-inline void start() { body(); finished[threadIdx.x] = true; }
+struct Counts { int64_t launches, copies; };
+inline const char* const counts_file = getenv("EMULATOR_COUNTS");
+inline Counts* const counts = counts_file
+    ? (Counts*)mmap(0, sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, open(counts_file, O_RDWR), 0) : new Counts{};
 
-// Only kernels with a barrier pay for fibres. In brian2cuda's, threads may leave before one, and
-// read what thread 0 is about to write, as if in lockstep; so there thread 0 goes last.
-enum Barrier { none, all_threads, some_threads };
-inline void launch(Barrier has_barrier, std::function<void()> kernel, unsigned grid, unsigned threads, size_t = 0) {
-    static std::vector<char> stacks(1024 * STACK);
-    static std::mt19937 shuffler;
+// A fibre runs threads in turn until one has to wait, so a kernel without barriers needs only one.
+enum Wait { nothing, warp, block };
+struct Fibre { ucontext_t context; unsigned thread; Wait waits_for; };
+inline ucontext_t scheduler;
+inline Fibre fibres[1024], *running;
+inline std::vector<unsigned> unstarted;
+inline std::function<void()> body;
+inline void run_threads() {
+    for (; !unstarted.empty(); body()) threadIdx.x = running->thread = unstarted.back(), unstarted.pop_back();
+}
+inline void resume(Fibre* fibre) {
+    running = fibre, threadIdx.x = fibre->thread, fibre->waits_for = nothing;
+    swapcontext(&scheduler, &fibre->context);
+}
+inline void wait_for(Wait others) {
+    running->waits_for = others;
+    swapcontext(&running->context, &scheduler);
+}
+
+// In brian2cuda's kernels, threads may leave before a barrier, and read what thread 0 is about to
+// write, as if in lockstep; so there thread 0 goes last.
+inline void launch(bool is_ours, const char* name, std::function<void()> kernel, unsigned grid, unsigned threads, size_t = 0) {
+    static char* const stacks = (char*)mmap(0, 1024 * STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static std::minstd_rand shuffler;
     require(grid > 0 && threads > 0 && threads <= 1024, "a launch has a bad shape");
+    counts->launches++;
+    if (counts_file && name[0] == '_') return;
     Open open;
-    body = kernel, gridDim.x = grid, blockDim.x = threads, in_fibres = has_barrier;
-    std::vector<unsigned> order(threads);
-    std::iota(order.begin(), order.end(), 0);
+    body = kernel, gridDim.x = grid, blockDim.x = threads;
     for (blockIdx.x = grid; blockIdx.x--;) {
-        for (unsigned t = 0; t < threads; t++) {
-            finished[t] = !has_barrier, threadIdx.x = threads - 1 - t;
-            if (!has_barrier) { kernel(); continue; }
-            getcontext(&fibres[t]);
-            fibres[t].uc_stack = {&stacks[t * STACK], 0, STACK}, fibres[t].uc_link = &scheduler;
-            makecontext(&fibres[t], start, 0);
+        unstarted.resize(threads);
+        std::iota(unstarted.begin(), unstarted.end(), 0);
+        if (is_ours && !counts_file) std::shuffle(unstarted.begin(), unstarted.end(), shuffler);
+        Fibre* end = fibres;
+        for (; !unstarted.empty(); resume(end++)) {
+            getcontext(&end->context);
+            end->context.uc_stack = {stacks + (end - fibres) * STACK, 0, STACK}, end->context.uc_link = &scheduler;
+            makecontext(&end->context, run_threads, 0);
         }
-        while (std::count(finished, finished + threads, false)) {
-            std::shuffle(order.begin(), order.end(), shuffler);
-            if (has_barrier == some_threads) std::iter_swap(std::find(order.begin(), order.end(), 0), order.end() - 1);
-            for (unsigned t : order)
-                if (!finished[t]) threadIdx.x = t, swapcontext(&scheduler, &fibres[t]);
-            for (unsigned t : order)
-                require(has_barrier == some_threads || finished[t] == finished[0], "only some threads reach a barrier");
+        for (std::vector<Fibre*> due;; due.clear()) {
+            for (Wait kind : {warp, block})
+                if (due.empty())
+                    for (Fibre* each = fibres; each < end; each++)
+                        if (each->waits_for == kind) due.push_back(each);
+            if (due.empty()) break;
+            const bool whole = due[0]->waits_for == block ? due.size() == threads : due.size() % 32 == 0;
+            require(whole || !is_ours, "only some threads reach a barrier");
+            if (is_ours) std::shuffle(due.begin(), due.end(), shuffler);
+            for (Fibre* each : due) resume(each);
         }
     }
 }
 }  // namespace emulator
 
-inline void __syncthreads() {
-    emulator::require(emulator::in_fibres, "a barrier in a kernel not known to have one");
-    swapcontext(&emulator::fibres[threadIdx.x], &emulator::scheduler);
+extern "C" __attribute__((weak)) const char* __asan_default_options() { return "detect_leaks=0:detect_stack_use_after_return=0"; }
+
+inline void __syncthreads() { emulator::wait_for(emulator::block); }
+inline void __syncwarp() { emulator::wait_for(emulator::warp); }
+template <class T> T __shfl_sync(unsigned, T value, int lane) {
+    static T offered[2][1024];  // in turns, as a thread can be one exchange ahead of another
+    static bool turns[1024];
+    const bool turn = turns[threadIdx.x] ^= 1;
+    offered[turn][threadIdx.x] = value;
+    __syncwarp();
+    return offered[turn][threadIdx.x / 32 * 32 + lane % 32];
 }
+template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) { return __shfl_sync(mask, value, threadIdx.x ^ bits); }
 inline void __threadfence() {}
 template <class T, class U> T atomicAdd(T* p, U x) { T old = *p; *p += x; return old; }
 template <class T, class U, class V> T atomicCAS(T* p, U a, V b) { T old = *p; if (old == a) *p = b; return old; }
@@ -114,22 +158,20 @@ inline cudaError cudaMemGetInfo(size_t* free, size_t* total) { *free = *total = 
 template <class T> cudaError cudaMalloc(T** p, size_t bytes) {
     using namespace emulator;
     char* at = arena + used;
-    used += bytes / 4096 * 4096 + 4096, blocks[at] = bytes, *p = (T*)at;
+    const size_t room = bytes / 4096 * 4096 + 2 * 4096;
+    ASAN_POISON_MEMORY_REGION(at + bytes, room - bytes);
+    used += room, blocks[at] = bytes, *p = (T*)at;
     require(used < ARENA, "out of memory");
     Open open;
     memset(at, 0xff, bytes);  // NaN, so that reading it unset shows
     return cudaSuccess;
 }
 inline cudaError cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
+    emulator::counts->copies += bytes && kind != cudaMemcpyDeviceToDevice;
     emulator::require_side(to, bytes, kind != cudaMemcpyDeviceToHost);
     emulator::require_side(from, bytes, kind != cudaMemcpyHostToDevice);
     emulator::Open open;
     memcpy(to, from, bytes);
-    return cudaSuccess;
-}
-inline cudaError cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t pitch, size_t bytes, size_t rows, cudaMemcpyKind kind) {
-    emulator::require(bytes <= pitch && bytes <= to_pitch, "a row is wider than its pitch");
-    for (size_t row = 0; row < rows; row++) cudaMemcpy((char*)to + row * to_pitch, (const char*)from + row * pitch, bytes, kind);
     return cudaSuccess;
 }
 inline cudaError cudaMemset(void* p, int value, size_t bytes) { emulator::Open open; memset(p, value, bytes); return cudaSuccess; }
@@ -157,6 +199,7 @@ template <class T> struct device_vector {
     void shrink_to_fit() {}
     void swap(device_vector& other) { std::swap(*this, other); }
     void resize(size_t wanted) {
+        if (wanted == count) return;
         T* old = start;
         cudaMalloc(&start, wanted * sizeof(T));
         cudaMemset(start, 0, wanted * sizeof(T));
@@ -198,18 +241,27 @@ inline void curand_init(uint64_t seed, uint64_t sequence, uint64_t, curandState*
 }
 inline double curand_uniform_double(curandState* state) { return 1 - std::generate_canonical<double, 53>(state->generator); }
 inline double curand_normal_double(curandState* state) { return std::normal_distribution<double>()(state->generator); }
+inline float curand_uniform(curandState* state) { return curand_uniform_double(state); }
+inline float curand_normal(curandState* state) { return curand_normal_double(state); }
 inline curandStatus_t curandCreateGenerator(curandGenerator_t* made, int) { *made = new std::mt19937_64; return CURAND_STATUS_SUCCESS; }
 inline curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t g, uint64_t seed) { g->seed(seed); return CURAND_STATUS_SUCCESS; }
-inline curandStatus_t curandGenerateUniformDouble(curandGenerator_t g, double* out, size_t count) {
+template <class T, class Distribution> curandStatus_t emulated_draws(curandGenerator_t g, T* out, size_t count, Distribution draw) {
+    emulator::require_side(out, count * sizeof(T), true);
     emulator::Open open;
-    for (size_t i = 0; i < count; i++) out[i] = std::generate_canonical<double, 53>(*g);
+    std::generate_n(out, count, [&] { return draw(*g); });
     return CURAND_STATUS_SUCCESS;
 }
+template <class T> curandStatus_t emulated_uniforms(curandGenerator_t g, T* out, size_t count) {
+    return emulated_draws(g, out, count, [](auto& bits) { return 1 - std::generate_canonical<T, 53>(bits); });  // in (0, 1]
+}
+template <class T> curandStatus_t emulated_normals(curandGenerator_t g, T* out, size_t count, double mean, double sd) {
+    if (count % 2) return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
+    return emulated_draws(g, out, count, std::normal_distribution<T>(mean, sd));
+}
+#define curandGenerateUniform emulated_uniforms<float>
+#define curandGenerateUniformDouble emulated_uniforms<double>
+#define curandGenerateNormal emulated_normals<float>
+#define curandGenerateNormalDouble emulated_normals<double>
 DOES_NOTHING(curandSetGeneratorOffset, CURAND_STATUS_SUCCESS)
 DOES_NOTHING(curandDestroyGenerator, CURAND_STATUS_SUCCESS)
-inline curandStatus_t curandGenerateNormalDouble(curandGenerator_t g, double* out, size_t count, double mean, double sd) {
-    emulator::Open open;
-    std::generate_n(out, count, std::bind(std::normal_distribution<double>(mean, sd), std::ref(*g)));
-    return CURAND_STATUS_SUCCESS;
-}
 DOES_NOTHING(curandGeneratePoisson, CURAND_STATUS_INTERNAL_ERROR)
