@@ -14,7 +14,10 @@ from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import SimulationError
 from brian_dendmem.sweeps.fingerprints import digest
 
-FLAGS = ("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math")
+FLAGS = (
+    *("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math"),
+    "-DDENDMEM_OWN_FLAGS",  # so the headers need not guard against those of a script
+)
 NO_COMPILER = (
     "no working C++ compiler was found. Install g++ (Debian: apt install g++; macOS: "
     "xcode-select --install), or name one in the variable CXX."

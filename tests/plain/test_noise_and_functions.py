@@ -5,10 +5,12 @@ import subprocess
 
 import numpy as np
 import pytest
+from brian2 import Network, ms
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from brian_dendmem import BistableRing
 from brian_dendmem.codegen import noise
 from brian_dendmem.codegen.trials import CppCode
 from brian_dendmem.engine.toolchain import compiler
@@ -66,6 +68,14 @@ def test_the_header_gives_numpys_bits(headers, key, step, n):
     assert (
         headers.uniform(arguments[0], n, arguments[1]) == noise.uniform(np.uint64(key), n, step)[0]
     )
+
+
+def test_a_script_gives_numpys_bits(target):
+    ring = BistableRing(n=500, trials=4, seed=1, sigma=10, name="ring")
+    Network(ring).run(3 * ms)
+    target()
+    keys = noise.trial_keys(noise.stream_key(1), np.arange(4))
+    np.testing.assert_array_equal(ring.z[:], noise.normals(keys, 2, 500).ravel())
 
 
 def test_box_muller_is_the_exact_transform():

@@ -1,8 +1,20 @@
 // Counter-based noise: Threefry-2x32-20 (Salmon et al., 2011) and a polynomial Box-Muller.
 // The constants come from noise.py, which computes the same bits in NumPy.
 {% macro horner(coefficients, x) -%}
-{% for c in coefficients[:-1] %}{{c}}f + {{x}} * ({% endfor %}{{coefficients[-1]}}f{{')' * (coefficients|length - 1)}}
+{% for c in coefficients[:-1] %}{{c}}f + dendmem_rounded({{x}} * ({% endfor %}{{coefficients[-1]}}f{{'))' * (coefficients|length - 1)}}
 {%- endmacro %}
+
+// A product that is rounded before anything is added to it. With -ffast-math, as in a script, Clang
+// fuses the two whatever a pragma says; this gives it a factor of 1 to fuse instead.
+DENDMEM_INLINE float dendmem_rounded(float product) {
+#if defined(__clang__) && !defined(DENDMEM_OWN_FLAGS) && !defined(__CUDACC__)
+    uint32_t one = 0x3F800000;
+    asm("" : "+r"(one));
+    return product * dendmem_bits<float>(one);
+#else
+    return product;
+#endif
+}
 
 // Encrypts W counters (a, b) in place. Several at once hide the latency of the rounds.
 template <int W> DENDMEM_INLINE void dendmem_threefry(uint64_t key, uint32_t* a, uint32_t* b) {
@@ -25,8 +37,8 @@ DENDMEM_INLINE void dendmem_box_muller(uint32_t a, uint32_t b, float& x, float& 
     const int32_t bits = dendmem_bits<int32_t>((float)(int32_t)(a >> 1 | 1));
     const int32_t exponent = (bits - {{noise.SQRT_HALF_BITS}}) >> 23;
     const float f = dendmem_bits<float>(bits - (exponent << 23)) - 1.0f;
-    const float radius = sqrtf(f * ({{horner(noise.LOG, 'f')}})
-                               + (float)(31 - exponent) * {{noise.TWO_LOG_2}}f);
+    const float radius = sqrtf(dendmem_rounded(f * ({{horner(noise.LOG, 'f')}}))
+                               + dendmem_rounded((float)(31 - exponent) * {{noise.TWO_LOG_2}}f));
     const float t = (float)(int32_t)b * {{2.0 ** -31}}f, s = t * t;
     x = dendmem_bits<float>(dendmem_bits<uint32_t>(radius * ({{horner(noise.COS, 's')}})) ^ a << 31);
     y = radius * (t * ({{horner(noise.SIN, 's')}}));
