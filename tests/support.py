@@ -28,15 +28,21 @@ def ring_distances(n):
 
 
 class DenseRing:
-    """Eqs. 13 and 14 as written, with a state for each of the n x n dendrites."""
+    """Eqs. 13 and 14 as written, with a state for each of the n x n dendrites.
 
-    def __init__(self, w, beta, w_inh, rate=1 / 50, of=lambda v: np.maximum(v, 0)):
+    A threshold may be a column, with a value for each neuron, or a matrix.
+    """
+
+    def __init__(self, w, beta, w_inh, rate=1 / 50, of=lambda v: np.maximum(v, 0), inhibition=None):
         self.w, self.beta, self.w_inh, self.rate, self.of = w, beta, w_inh, rate, of
         self.v, self.up = np.zeros(len(w)), np.zeros(np.shape(w), bool)
+        self.inhibition = inhibition
 
-    def step(self, drive, T_up=9, T_down=2):
+    def step(self, drive, T_up=9, T_down=2, efficacy=1):
         r = self.of(self.v)
-        self.up = (self.up | (self.w * r > T_up)) & (self.w * r > T_down)
-        feedback = self.beta * self.up.sum(axis=1) - self.w_inh * r.sum()
+        received = self.w * (r * efficacy)
+        self.up = (self.up | (received > T_up)) & (received > T_down)
+        summed = r.sum() if self.inhibition is None else self.inhibition @ r
+        feedback = self.beta * self.up.sum(axis=1) - self.w_inh * summed
         self.v = self.v + self.rate * (-self.v + feedback + drive)
         return self.v

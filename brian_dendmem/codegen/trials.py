@@ -88,8 +88,8 @@ class TrialCode(CodeRunner):
     """
 
     kernel: ClassVar[str] = "trials"  # the template on compiled targets
-    headers: ClassVar[tuple[str, ...]] = ()
-    arrays: ClassVar[tuple[str, ...]] = ()  # what the template uses
+    headers: tuple[str, ...] = ()
+    arrays: tuple[str, ...] = ()  # what the template uses
     by_block: ClassVar[bool] = False  # whether the template has work of its own for each block
     reads: ClassVar[tuple[str, ...]] = ()  # values, one for each block, that the template uses
 

@@ -23,6 +23,7 @@ from brian_dendmem.sweeps.fingerprints import digest
 Values = dict[str, Any]  # by the key of an array: one number for all its elements, or one for each
 
 _KEPT = 4
+_TABLES_SHOWN = ("_weight", "_reach", "_pre", "_post", "_strengths", "_T_up", "_T_down")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,15 @@ class Start:
                 if own := {k: v for k, v in assigned if f"{group.name}.{k}" not in self.changes}:
                     before = before.replace(**own)
                 parameters[label] = after = before.replace(**evaluated)
+                group.check_change(after)
                 after.check_step(group.clock.dt)
+                if running:
+                    now, then = (
+                        each.later_tables(self.parameters[label]) for each in (after, before)
+                    )
+                    changes.update(
+                        (f"{group.name}.{k}", v) for k, v in now.items() if v is not then[k]
+                    )
             except InputError as error:
                 raise of_group(error, label) from None
             old, new = (numbers_of(group, each, not running) for each in (before, after))
@@ -127,7 +136,7 @@ class Start:
             for key, value in sorted(values.items())
             if is_set(value)
             and not key.endswith((".i", ".trial", ".dt", ".N_incoming", ".N_outgoing"))
-            if "._" not in key or key.endswith(("_weight", "_reach", "_pre", "_post"))
+            if "._" not in key or key.endswith(_TABLES_SHOWN)
         ]
         return [*self.build.equations.split("\n"), *shown]
 
@@ -190,7 +199,7 @@ class Builder:
 
         def serves(build: Build) -> bool:
             group = build.groups[""]
-            if any(getattr(parameters, n) != getattr(group.made_with, n) for n in parameters.sizes):
+            if parameters.form() != group.made_with.form():
                 return False
             if not build.touched:
                 return build.touched is not None or _same_arguments(build.call, call)
@@ -202,7 +211,7 @@ class Builder:
         for key in build.touched or ():
             changes.pop(key, None)
         made = {label: group.made_with for label, group in build.models.items()}
-        start = Start(build, {**made, "": parameters}, changes)
+        start = Start(build, made if build.touched is None else {**made, "": parameters}, changes)
         start.check_step({})
         return start
 
@@ -219,8 +228,7 @@ class Builder:
 
     def _declared_build(self, call: Call, parameters: ModelParameters) -> Build:
         cls: Any = call.maker
-        sizes = [getattr(parameters, name) for name in parameters.sizes]
-        key = (cls, call.dt, *sizes, cls.declaration(parameters))
+        key = (cls, call.dt, parameters.form(), cls.declaration(parameters))
         if key not in self._declared:
             if len(self._declared) > 4 * _KEPT:
                 self._declared.clear()

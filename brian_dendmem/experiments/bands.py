@@ -35,7 +35,8 @@ def simulated_band(
     """
     chosen = model_of(model)
     with under("model"):
-        n = chosen.cls.Parameters(**chosen.values).neurons // chosen.cls.Parameters.rings
+        whole = chosen.with_terms()
+        n = whole.cls.Parameters(**whole.values).neurons // whole.cls.Parameters.rings
     record: dict[str, Any] = {"every": dt, "quantities": ["rate", "feedback"]}
     if n > 1 or neuron is not None:
         record["neurons"] = [n // 2 if neuron is None else neuron]

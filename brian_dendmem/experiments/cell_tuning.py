@@ -50,7 +50,9 @@ def design_nmda(
         if rates.ndim > 1 or not rates.size or np.any(np.diff(np.append(0, rates / Hz)) <= 0):
             raise InputError("must be above zero and rising, one for each dendrite")
     chosen = model_of(model)
-    cls, values = chosen.cls, chosen.values
+    with under("model"):
+        whole = chosen.with_terms()
+    cls, values = whole.cls, whole.values
     with under("model"):
         values = {key: value for key, value in values.items() if key != "g_NMDA_each"}
         cell: Any = cls.Parameters(**values)

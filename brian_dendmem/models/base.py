@@ -1,6 +1,7 @@
 """What every model shares: parameters, extension, independent trials, and noise."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, ClassVar
@@ -16,8 +17,10 @@ from pydantic import Field
 
 from brian_dendmem.codegen.noise import block_keys, stream_key, trial_keys
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, add_block_range, check_device
-from brian_dendmem.errors import InputError, SimulationError, under
+from brian_dendmem.errors import InputError, SimulationError, under, unknown
 from brian_dendmem.models.plugs import Drive, Observables
+from brian_dendmem.parameters import terms
+from brian_dendmem.parameters.arithmetic import Names
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text, require_dimension
@@ -50,6 +53,8 @@ class Model(NeuronGroup):
         The noise's strength.
     extra : str
         More equations. One that defines an existing variable replaces its definition.
+    constants, initial : dict
+        New parameters for those equations, and first values as arithmetic in the parameters.
     dt, clock, method, namespace, name, order
         As for a NeuronGroup. By default the group has its own clock, with the paper's step.
     **parameters
@@ -82,6 +87,7 @@ class Model(NeuronGroup):
         seed: int | None = None,
         sigma: Any = 0,
         extra: str | Equations = "",
+        constants: Mapping[str, Any] | None = None,
         dt: Quantity | None = None,
         clock: Clock | None = None,
         method: Any = "euler",
@@ -98,7 +104,10 @@ class Model(NeuronGroup):
         dt = clock.dt if clock is not None else self.default_dt if dt is None else dt
         options = _Options(trials=trials, seed=seed, dt=dt)
         passed = {key: parameters.pop(key) for key in _GROUP_OPTIONS if key in parameters}
-        given = self.Parameters(**parameters)
+        if constants or ("initial" in parameters and "initial" not in self.Parameters.model_fields):
+            constants = self.checked_constants(constants or {}, {})
+            self.__dict__.update(Parameters=terms.with_terms(self.Parameters, constants))
+        given = self.Parameters(**{**(constants or {}), **parameters})
         sigma = self.checked_noise(sigma, "sigma")
         given.check_step(options.dt)
         tables, equations = given.tables(), self.compose(given, extra)
@@ -139,6 +148,7 @@ class Model(NeuronGroup):
         for key, table in tables.items():
             self.variables[key].resize(len(table))
             self.variables[key].set_value(table)
+        self._check_first_values()
         self._assign({**given.values(), **given.initial_state(), "sigma": sigma})
         for key in {*given.sizes, *given.fixed, *given.indirect} & self.variables.keys():
             self.variables[key].read_only = key not in self.own_equations(given)
@@ -189,13 +199,17 @@ class Model(NeuronGroup):
         equations = dict(own)
         for part in [*(vars(base).get("extra", "") for base in reversed(cls.__mro__)), extra]:
             equations.update(Equations(part) if isinstance(part, str) and part else part)
-        used = set().union(*(eq.identifiers for eq in equations.values()))
+        used, varying = (
+            set().union(*(eq.identifiers for eq in equations.values())),
+            parameters.varying,
+        )
         for name, value in parameters.values().items():
             fits = not cls.shared_parameters or np.size(value) in (1, parameters.neurons)
             if name not in equations and (
                 name in used or (fits and name not in parameters.sizes and _is_free(name))
             ):
-                flags = ["shared"] if cls.shared_parameters and not np.ndim(value) else []
+                is_one = cls.shared_parameters and not np.ndim(value) and name not in varying
+                flags = ["shared"] if is_one else []
                 equations[name] = SingleEquation(
                     PARAMETER, name, get_dimensions(value), flags=flags
                 )
@@ -223,20 +237,80 @@ class Model(NeuronGroup):
                 raise InputError("is a standard deviation, and cannot be negative")
         return sigma
 
+    @classmethod
+    def checked_constants(cls, constants: Any, names: Names) -> dict[str, Any]:
+        """The values of `constants`, if they can be new parameters."""
+        taken = {*inspect.signature(Model.__init__).parameters, *_GROUP_OPTIONS, "initial", "dtype"}
+        found = {}
+        with under("constants"):
+            for name, value in terms.as_mapping(constants).items():
+                if name in cls.Parameters.model_fields:
+                    raise InputError("is a parameter already. Give it beside the others.", (name,))
+                if (
+                    not _is_free(name)
+                    or name in taken
+                    or hasattr(cls.Parameters, name)
+                    or hasattr(cls, name)
+                ):
+                    raise InputError(
+                        "is not a free name. Choose another, of letters, digits and _.", (name,)
+                    )
+                with under(name):
+                    found[name] = terms.numbers(value, names)
+        return found
+
+    def check_change(self, parameters: ModelParameters) -> None:
+        """Raise unless the group, as it was made, can take these parameters."""
+        for name in sorted(parameters.varying & self.stored_names):
+            if self.variables[name].scalar:
+                raise InputError(
+                    f"is one number for all of {self.name}, as that was made. Make the group with "
+                    "a value for each neuron, even if they start equal.",
+                    (name,),
+                )
+
+    def _check_first_values(self) -> None:
+        given, own = self.made_with, self.own_equations(self.made_with)
+        for name in terms.constants_of(given) & self.variables.keys():
+            if name in own or name not in self.equations.parameter_names:
+                raise InputError("is a variable of the model. Rename it.", ("constants", name))
+        kernels = {*self.state_updater.reads, *self.state_updater.arrays} - {"k_up"}
+        free = self.stored_names - given.values().keys() - kernels - {"sigma"}
+        for name, value in given.first_values().items():
+            with under("initial", name):
+                if name in self.equations and name not in free:
+                    is_given = name in given.values() or name == "sigma"
+                    what = (
+                        "a parameter. Give it beside the others"
+                        if is_given
+                        else "worked out at each step. Drop it"
+                    )
+                    raise InputError(f"is {what}.")
+                if name not in free:
+                    raise unknown("variable", name, sorted(free))
+                require_dimension(value, Quantity(1.0, dim=self.variables[name].dim))
+                if np.size(value) not in (
+                    sizes := {1} if self.variables[name].scalar else {1, given.neurons, len(self)}
+                ):
+                    raise InputError(
+                        f"has {np.size(value)} values. Give {' or '.join(map(str, sorted(sizes)))}."
+                    )
+
     def assigned_parameters(self) -> dict[str, Any]:
         """The parameters whose variables have been given other values since the group was made."""
-        made, now = self.made_with.values(), {}
+        made, varying, now = self.made_with.values(), self.made_with.varying, {}
         for name in made.keys() & self.Parameters.model_fields & self.equations.parameter_names:
             variable = self.variables[name]
             # In standalone mode, some values are not known until the program has run.
             with contextlib.suppress(NotImplementedError):
                 value = variable.get_value()
-                if np.all(value == value[0]):
-                    value = value[0]
-                elif not isinstance(getattr(self.made_with, name), Quantity):
+                if np.array_equal(value, np.resize(np.asarray(made[name]), value.shape)):
                     continue
-                if not np.array_equal(value, made[name]):
-                    now[name] = Quantity(value, dim=variable.dim)
+                if name in varying or np.any(value != value[0]):
+                    if name in varying or isinstance(getattr(self.made_with, name), Quantity):
+                        now[name] = Quantity(value.copy(), dim=variable.dim)
+                else:
+                    now[name] = Quantity(value[0], dim=variable.dim)
         return now
 
     def get_ready(self, namespace: Mapping[str, Any]) -> None:
@@ -269,7 +343,8 @@ class Model(NeuronGroup):
             if 1 < value.size == self.made_with.neurons:
                 value = np.tile(value, self.trials)
             if value.size not in (1, size):
-                raise InputError(f"has {value.size} values. Give 1 or {size}.", (name,))
+                sizes = " or ".join(map(str, sorted({1, size})))
+                raise InputError(f"has {value.size} values. Give {sizes}.", (name,))
             self.variables[name].set_value(value)
 
     def _read(self, name: str) -> np.ndarray:
@@ -321,8 +396,9 @@ class Model(NeuronGroup):
         return {**super()._full_state(), "_generator": _generator_state()}
 
     def _restore_from_full_state(self, state: Mapping[str, Any]) -> None:
-        for name, table in self.made_with.tables().items():
-            if not np.array_equal(state[name][0], table):
+        made = self.made_with
+        for name, table in made.tables().items():
+            if name not in made.later_tables(made) and not np.array_equal(state[name][0], table):
                 raise InputError(
                     f"the stored state of {self.name} has other weights, to which its dendrites "
                     "belong. Make the group with those weights, or copy v alone."

@@ -25,7 +25,7 @@ from brian_dendmem.parameters.weights import Array
 SOMA = """
 dv/dt = (-v + feedback + gain*gate*I_stim - I_erase + I_ext + I_extra + I_noise) / tau : 1
 r = clip(v, 0, inf) : 1
-feedback = gain*beta*n_up - w_inh*r_total : 1
+feedback = gain*beta*n_up - w_inh*r_inh : 1
 gate = leak + (1 - leak)*routed : 1   # routed is 1 where the stimulus is meant to go, else 0
 theta : 1 (constant)                  # preferred angle, in degrees
 ring : 1 (constant)                   # 0, or 1 in the second ring

@@ -5,7 +5,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from brian2 import Equations, ms
+from brian2 import Equations, Quantity, ms
+from brian2.core.variables import VariableView
 from brian2.units.fundamentalunits import DIMENSIONLESS
 
 from brian_dendmem.codegen.rate_step import FAULTS, RateStep
@@ -14,19 +15,31 @@ from brian_dendmem.errors import InputError
 from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.plugs import Drive
 from brian_dendmem.models.stability import Inhibition
+from brian_dendmem.parameters import uneven
+from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.stimuli import UniformStimulus
+from brian_dendmem.parameters.wiring import leading
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Eqs. 5 and 14. At the start of each step, from the old rates, a dendrite with the weight w is
-# up if (it was up or w*r > T_up) and w*r > T_down.
+# Eqs. 5 and 14. At the start of each step, from the old state, a dendrite with the weight w is
+# up if (it was up or w*output > T_up) and w*output > T_down.
 DENDRITES = """
+output = r : 1            # what this neuron's outgoing dendrites receive
 n_up : integer            # this neuron's dendrites that are up
 k_up : integer            # the dendrites, on any neuron, that this neuron holds up
 r_total : 1               # the sum of r over the ring
+"""
+
+EVEN = """
 T_up : 1 (shared)
 T_down : 1 (shared)
+"""
+
+UNEVEN = """
+T_up : 1                  # of the dendrites that this neuron bears; their mean, if they differ
+T_down : 1
 """
 
 INPUTS = """
@@ -107,7 +120,13 @@ class RateModel(Model, abstract=True):
 
     @classmethod
     def own_equations(cls, parameters: Any) -> Equations:
-        return _parsed(cls.soma + DENDRITES + INPUTS)
+        thresholds = UNEVEN if "T_up" in parameters.varying else EVEN
+        return _parsed(cls.soma + DENDRITES + thresholds + INPUTS + cls.couplings(parameters))
+
+    @classmethod
+    def couplings(cls, parameters: Any) -> str:
+        """The equations of what else joins the neurons."""
+        return ""
 
     def _prepare(self) -> None:
         self.uniform.add("r_total")
@@ -128,11 +147,83 @@ class RateModel(Model, abstract=True):
     def fault(self, read: Reader) -> str:
         return FAULTS.get(read("_rate_fault").item(), "")
 
+    def check_change(self, parameters: Any) -> None:
+        super().check_change(parameters)
+        if (parameters.coupling() is None) != (self.made_with.coupling() is None):
+            problem = f"is uniform in {self.name}, as that was made. Make the group with one."
+            raise InputError(problem, ("inhibition",))
+        if parameters.weights != self.made_with.weights and parameters.words > self.made_with.words:
+            problem = f"reach more dendrites than {self.name} has room for. Make it with these."
+            raise InputError(problem, ("weights",))
+
+    def __setattr__(self, name: str, value: Any, level: int = 0) -> None:
+        """A mapping or a matrix can be assigned as it can be given, and so replaces all values."""
+        is_code = isinstance(value, str | VariableView)
+        if name in uneven.STREAMS and "variables" in vars(self) and not is_code:
+            value = self._make_uneven(name, value)
+        super().__setattr__(name, value, level=level + 1)
+
+    def _make_uneven(self, name: str, value: Any) -> Any:
+        made = self.made_with
+        if (
+            name not in made.varying
+            and np.size(value) == 1
+            and not isinstance(value, Mapping | Frozen)
+        ):
+            return value
+        self.check_change(made.replace(**{name: value}) if name not in made.varying else made)
+        self.made_with = now = self.parameters.uneven_in(name, value)
+        for key, table in now.later_tables(now).items():
+            if key == f"_each_{name}":
+                self.variables[key].resize(len(table))
+                self.variables[key].set_value(table)
+        values = self._for_all_trials(name, now.values()[name])
+        return Quantity(np.resize(np.asarray(values), len(self)), dim=self.variables[name].dim)
+
+    def _for_all_trials(self, name: str, values: Any) -> Any:
+        if np.size(values) not in (1, self.made_with.neurons, len(self)):
+            raise InputError(f"has {np.size(values)} values. Give 1 or {len(self)}.", (name,))
+        return values
+
+    def get_states(self, vars: Any = None, *arguments: Any, level: int = 0, **options: Any) -> Any:
+        """As for any group. With uneven thresholds, a dict also tells which dendrites are up."""
+        states = super().get_states(vars, *arguments, level=level + 1, **options)
+        if self.state_updater.words and isinstance(states, dict) and "k_up" in states:
+            states["_words"] = self._read("_words").copy()
+        return states
+
     def set_states(
         self, values: Any, units: bool = True, format: str = "dict", level: int = 0
     ) -> None:
+        if isinstance(values, Mapping) and "_words" in values:
+            values = dict(values)
+            words = values.pop("_words")
+            if np.size(words) != len(self) * self.state_updater.words:
+                raise InputError(
+                    "come from a group with other dendrites. Copy v alone.", ("values",)
+                )
+            self.variables["_words"].set_value(words)
         super().set_states(values, units, format, level + 1)
         self.state_updater.forget()
+
+    def thresholds(self, trial: int = 0) -> tuple[Any, Any]:
+        """Each dendrite's `T_up` and `T_down` as they are now, indexed as the weights.
+
+        A ring gives sparse matrices, and an autapse arrays by x, with 0 where the weight is.
+        """
+        wiring, n = self.parameters.wiring(), self.block_size
+        source, k = leading(wiring.counts)
+        _, target = wiring.locate(source, k)
+        found = []
+        for name in uneven.THRESHOLDS:
+            values = np.resize(self._read(name), len(self)).reshape(-1, n)[trial][target]
+            if self.state_updater.words:
+                values = uneven.thresholds_at(values, self._read(f"_each_{name}"), n, source, k)
+            found.append(self._as_weights(values))
+        return found[0], found[1]
+
+    def _as_weights(self, values: np.ndarray) -> Any:
+        return self.made_with.wiring().matrix(values)
 
     @property
     def weights(self) -> "csr_array":

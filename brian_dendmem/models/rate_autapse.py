@@ -1,9 +1,14 @@
 """One rate neuron that excites itself through many bistable dendrites."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from brian_dendmem.errors import InputError
 from brian_dendmem.models.plugs import Observables, Readout
 from brian_dendmem.models.rate import RateDrive, RateModel
+from brian_dendmem.parameters import uneven
 from brian_dendmem.parameters.rate import RateAutapseParameters
 
 # Eq. 8, with the rate rectified. rate.py has the dendrites (Eq. 5) and the inputs.
@@ -37,10 +42,11 @@ class RateAutapse(RateModel):
     beta : float
         What an up dendrite adds to the rate; 1.
     T_up, T_down : float
-        The dendrites' thresholds; 9 and 2.
+        The dendrites' thresholds; 9 and 2. They may be `n_dendrites` values, or a mapping as for
+        `BistableRing`. They, `tau` and `beta` may also have a value for each trial's neuron.
     weights
         A profile from `brian_dendmem.weights` or its mapping, or a function of x; 4 / (x + 1).
-    trials, seed, sigma, extra, dt, clock, method, namespace, name, order
+    trials, seed, sigma, extra, constants, initial, dt, clock, method, namespace, name, order
         See `Model`. Each trial is one neuron. The step is 1 ms.
     """
 
@@ -49,3 +55,21 @@ class RateAutapse(RateModel):
     Parameters = RateAutapseParameters
     Drive = RateDrive
     Observables = RateAutapseObservables
+
+    def _assign(self, values: Mapping[str, Any]) -> None:
+        own = {name: self._for_all_trials(name, values[name]) for name in uneven.STREAMS}
+        super()._assign({**values, **own})
+
+    def _for_all_trials(self, name: str, values: Any) -> Any:
+        """Each trial is a neuron, and so draws values of its own."""
+        if np.size(values) not in (1, len(self)):
+            dendrites = f", or one for each of the {self.made_with.n_dendrites} dendrites"
+            mend = f"Give one for each of the {len(self)} neuron(s){dendrites * (name[0] == 'T')}."
+            raise InputError(f"has {np.size(values)} values. {mend}", (name,))
+        given = getattr(self.made_with, name)
+        return (
+            uneven.by_neuron(name, given, len(self)) if isinstance(given, uneven.Spread) else values
+        )
+
+    def _as_weights(self, values: np.ndarray) -> Any:
+        return np.bincount(self.made_with.wiring().place[:-1], values, self.made_with.n_dendrites)

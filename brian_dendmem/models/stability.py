@@ -17,11 +17,11 @@ from brian_dendmem.errors import InputError
 
 _LEVELS = np.append(0, np.geomspace(0.05, 100, 40))
 _STRONGEST_INPUT = 100
-_INPUTS = ("t", "v", "z", "sigma", "n_up", "r_total", "I_stim", "I_ext")  # tried at zero
+_INPUTS = ("t", "v", "z", "sigma", "n_up", "r_total", "r_inh", "I_stim", "I_ext")  # tried at zero
 
 
 class Inhibition:
-    """The loop from a group's rates through ``r_total`` and back.
+    """The loop from a group's rates through ``r_total`` or ``r_inh``, and back.
 
     It is fastest while all neurons fire, as they do at the start of any stimulus. So the loop is
     tried on uniform states, as far up as a strong input could hold them.
@@ -33,6 +33,7 @@ class Inhibition:
         states = sorted(get_identifiers(self.rate) & group.equations.diff_eq_names)
         self.slopes = {name: ast.unparse(inliner.expression(name)) for name in states}
         names = get_identifiers(" ".join([self.rate, *self.slopes.values(), "dt tau"]))
+        names |= {"inh_total"} if "r_inh" in names else set()
         self.arrays: dict[str, Any] = {}  # the variables that the loop depends on, and their types
         self.known: dict[str, Any] = {"logical_not": np.logical_not}
         for name, found in group.resolve_all(sorted(names), namespace, set()).items():
@@ -48,7 +49,7 @@ class Inhibition:
 
     def check(self, read: Callable[[str], Any]) -> None:
         """Raise unless the step is stable, with the values that `read` gives."""
-        means = {name: _mean(read(name)) for name in self.arrays}
+        means = {name: _mean(name, read(name)) for name in self.arrays}
         if means["dt"] >= (longest := self._longest(*means.values())) * (1 - 1e-6):
             raise InputError(
                 f"with its inhibition and tau, the model is unstable at steps of "
@@ -62,7 +63,8 @@ class Inhibition:
         for state, slope in self.slopes.items():
             values = {**given, **self.known, state: _LEVELS}
             with np.errstate(all="ignore"):
-                values["r_total"] = self.n * _evaluate(self.rate, values)
+                rate = _evaluate(self.rate, values)
+                values.update(r_total=self.n * rate, r_inh=values.get("inh_total", 0) * rate)
                 change = _evaluate(slope, values) + np.zeros(len(_LEVELS))
                 held = (change[0] - change[:-1]) * values["tau"] <= _STRONGEST_INPUT
                 decay = (-np.diff(change) / np.diff(_LEVELS))[held]
@@ -70,8 +72,11 @@ class Inhibition:
         return 2 / fastest
 
 
-def _mean(values: Any) -> float:
-    return values if type(values) is float else float(np.mean(values))
+def _mean(name: str, values: Any) -> float:
+    """The loop's speed goes with the mean of 1 / tau."""
+    if type(values) is float:
+        return values
+    return float(1 / np.mean(1 / np.asarray(values)) if name == "tau" else np.mean(values))
 
 
 def _evaluate(expression: str, values: dict[str, Any]) -> Any:

@@ -18,7 +18,7 @@ class TaskStimulus(RingStimulus):
 class CircuitParameters(RingParameters):
     """What the three circuits share. All rings of a circuit have the same parameters."""
 
-    fixed: ClassVar[tuple[str, ...]] = ("weights", "context")
+    fixed: ClassVar[tuple[str, ...]] = (*RingParameters.fixed, "context")
 
     context: int = Field(1, ge=1, le=2)
     leak: float = Field(0.0, ge=0, le=1)

@@ -193,7 +193,7 @@ def _weights(rows: list[_Row]) -> np.ndarray:
             "some are labels, they must count up from 0 or 1: sort them, or remove them."
         )
     for i, j in np.argwhere(~(np.isfinite(matrix) & (matrix >= 0)))[:1]:
-        problem = "must be finite and not negative, as inhibition goes in w_inh"
+        problem = "must be finite and not negative, as inhibition has keys of its own"
         raise _bad(rows[i].line, skipped + j + 1, f"{matrix[i, j]:g}", problem)
     return matrix
 

@@ -1,6 +1,5 @@
 """Parameters of the two rate models. The defaults are the paper's."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar, Self
 
@@ -11,18 +10,26 @@ from pydantic import Field, model_validator
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, under
-from brian_dendmem.parameters.frozen import Positive, plain
+from brian_dendmem.parameters import uneven
+from brian_dendmem.parameters.arithmetic import Names
+from brian_dendmem.parameters.coupling import Coupling, ring_coupling
 from brian_dendmem.parameters.model import ModelParameters
+from brian_dendmem.parameters.uneven import THRESHOLDS, Spread
 from brian_dendmem.parameters.units import as_text
 from brian_dendmem.parameters.weights import (
     Array,
     Feedback,
+    Linear,
     Matrix,
-    Points,
     PowerLaw,
+    Table,
     Weights,
 )
 from brian_dendmem.parameters.wiring import Wiring, autapse_wiring, ring_wiring
+
+Uneven = Any  # one number, or any other value that `uneven.parse` gives
+
+_LIKE = {"T_up": 1.0, "T_down": 1.0, "tau": 50 * ms, "beta": 1.0}
 
 
 class RateParameters(ModelParameters):
@@ -30,22 +37,77 @@ class RateParameters(ModelParameters):
 
     fixed: ClassVar[tuple[str, ...]] = ("weights",)
 
-    tau: Positive = 50 * ms
-    T_up: float = Field(9.0, ge=0)
-    T_down: float = Field(2.0, ge=0)
+    tau: Uneven = 50 * ms
+    T_up: Uneven = 9.0
+    T_down: Uneven = 2.0
     weights: Weights = PowerLaw()
+
+    @classmethod
+    def _evaluate_field(cls, key: str, value: Any, names: Names) -> Any:
+        if key in _LIKE:
+            return uneven.parse(key, value, _LIKE[key], names)
+        return super()._evaluate_field(key, value, names)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.T_down > self.T_up:
+        if all(_is_one(getattr(self, name)) for name in THRESHOLDS) and self.T_down > self.T_up:
             raise InputError(
                 f"T_down ({self.T_down:g}) is above T_up ({self.T_up:g}). "
                 "Lower T_down or raise T_up.",
                 ("T_down" if "T_down" in self.model_fields_set else "T_up",),
             )
-        if self.tau.ndim:
-            raise InputError("must be one value", ("tau",))
+        if np.asarray(self.tau.mean if isinstance(self.tau, Spread) else self.tau).min() == 0:
+            raise InputError("must be above zero, but is 0 s", ("tau",))
         return self
+
+    @property
+    def n_alike(self) -> int:
+        """The neurons that share one wiring: a ring's, or the autapse's one."""
+        return self.neurons // self.rings
+
+    @property
+    def varying(self) -> set[str]:
+        names = super().varying | {name for name in _LIKE if not _is_one(getattr(self, name))}
+        return names if names.isdisjoint(THRESHOLDS) else names | {*THRESHOLDS}
+
+    @property
+    def words(self) -> int:
+        """The 32-bit words that hold the state of one neuron's outgoing dendrites.
+
+        Two marks come before the bits. Even thresholds need none.
+        """
+        return 2 + (int(self.wiring().counts.max()) + 31) // 32 if "T_up" in self.varying else 0
+
+    def form(self) -> tuple[Any, ...]:
+        return *super().form(), self.words
+
+    def values(self) -> dict[str, Any]:
+        values = super().values()
+        for name in _LIKE:
+            if not _is_one(given := getattr(self, name)):
+                value = uneven.by_neuron(name, given, self.n_alike)
+                each_ring = np.size(value) == self.n_alike > 1
+                values[name] = np.tile(value, self.rings) if each_ring else value
+        return values
+
+    def uneven_in(self, name: str, value: Any) -> Self:
+        """With another value for one of `varying`, and the same wiring and variables."""
+        changes = {name: value}
+        if isinstance(self.weights, Linear):
+            table = self.weights.at(self.distances, self.circuit)
+            options = {key: getattr(self.weights, key) for key in Weights.model_fields}
+            spacing = np.max(self.distances[:2]) or 1
+            changes["weights"] = Table(values=table, spacing=spacing, **options)
+        if isinstance(value, int | float | np.ndarray) and np.size(value) == 1:
+            changes[name] = {"mean": np.squeeze(value), "cv": 0}
+        return self.replace(**changes)
+
+    def mean(self, name: str) -> float:
+        """The mean of a parameter that may be uneven."""
+        value = getattr(self, name)
+        return float(
+            value.mean if isinstance(value, Spread) else np.mean(uneven.by_neuron(name, value, 1))
+        )
 
     @property
     def circuit(self) -> Feedback:
@@ -64,7 +126,7 @@ class RateParameters(ModelParameters):
 
     def incoming(self) -> tuple[Array, Array]:
         """The weights onto neuron 0's dendrites, and the degrees to each one's source."""
-        wiring, n = self.wiring(), self.neurons // self.rings
+        wiring, n = self.wiring(), self.n_alike
         if wiring.row.any():
             row = wiring.matrix()[[0]].tocoo()
             w, steps = row.data, row.col
@@ -80,34 +142,46 @@ class RateParameters(ModelParameters):
         with under("weights"):
             return self._wire(self.circuit if self.weights.designed else None)
 
+    def coupling(self) -> Coupling | None:
+        """The inhibition, if it is not uniform."""
+        return None
+
     def tables(self) -> dict[str, np.ndarray]:
-        wiring = self.wiring()
-        return {"_row": wiring.row, "_reach": wiring.offset, "_weight": wiring.weight}
+        wiring, coupling = self.wiring(), self.coupling()
+        tables = {"_row": wiring.row, "_reach": wiring.offset, "_weight": wiring.weight}
+        return {**tables, **self.later_tables(self), **(coupling.tables() if coupling else {})}
+
+    def later_tables(self, made: Self) -> dict[str, np.ndarray]:
+        tables = {}
+        for name in THRESHOLDS if "T_up" in made.varying else ():
+            with under(name):
+                table = uneven.threshold_table(name, getattr(self, name), made.wiring())
+            tables[f"_each_{name}"] = table
+        return tables
 
     def check_step(self, dt: Quantity) -> None:
-        if self.tau < dt:
+        shortest = np.asarray(uneven.by_neuron("tau", self.tau, self.n_alike)).min()
+        if shortest < float(dt):
             raise InputError(
-                f"{as_text(self.tau)} is shorter than the time step of {as_text(dt)}, so the "
-                "integration would overshoot. Raise tau or lower dt.",
+                f"{as_text(Quantity(shortest, dim=ms.dim))} is shorter than the time step of "
+                f"{as_text(dt)}, so the integration would overshoot. Raise tau or lower dt.",
                 ("tau",),
             )
 
     @classmethod
     def portable(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if "weights" not in values:
-            return values
-        with under("weights"):
-            weights = Weights.completed(values["weights"], cls.model_fields["weights"].default)
-            if not isinstance(weights, Mapping):
-                weights = Weights.parse(weights, {})
-            elif weights["kind"] == Matrix.kind:
-                source = {key: weights[key] for key in Matrix.SOURCES if key in weights}
-                rest = {key: value for key, value in weights.items() if key not in source}
-                weights = {**rest, "data": Matrix.from_keys(source, {}).data}
-        weights = plain(weights)
-        if isinstance(points := weights.get("points"), Points):  # its own, as it may read more
-            weights["points"] = Points(points.function, points.known)
-        return {**values, "weights": weights}
+        values = dict(values)
+        for key, value in values.items():
+            with under(key):
+                if key in ("weights", "inhibition") and key in cls.model_fields:
+                    values[key] = Weights.portable(value, cls.model_fields[key].default)
+                elif key in THRESHOLDS and uneven.is_matrix(value):
+                    values[key] = uneven.parse(key, value, 1.0, {})
+        return values
+
+
+def _is_one(value: Any) -> bool:
+    return isinstance(value, int | float) or (isinstance(value, Quantity) and not value.ndim)
 
 
 @lru_cache(maxsize=4)
@@ -122,10 +196,39 @@ class RingParameters(RateParameters):
     """Eqs. 13 and 14. Unless given, `beta` is 360/n and `w_inh` is 1/n."""
 
     sizes = ("n",)
+    fixed: ClassVar[tuple[str, ...]] = ("weights", "inhibition")
+    indirect: ClassVar[tuple[str, ...]] = ("inh_total",)
 
     n: int = Field(360, ge=1, le=limits.NEURONS)
-    beta: float = Field(default_factory=lambda known: 360 / known.get("n", 360), ge=0)
+    beta: Uneven = Field(default_factory=lambda known: 360 / known.get("n", 360))
     w_inh: float = Field(default_factory=lambda known: 1 / known.get("n", 360), ge=0)
+    inhibition: Weights | None = None
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        for name in _LIKE:
+            value = getattr(self, name)
+            if isinstance(value, Matrix) and (width := value.entries().shape[0]) != self.n:
+                raise InputError(
+                    f"is {width} neurons wide, but n is {self.n}. Make them agree.", (name,)
+                )
+            if isinstance(value, np.ndarray) and value.ndim and value.size % self.n:
+                problem = (
+                    f"has {value.size} values, but n is {self.n}. Give one, or one for each neuron."
+                )
+                raise InputError(problem, (name,))
+        return self
+
+    def form(self) -> tuple[Any, ...]:
+        return *super().form(), self.inhibition is None
+
+    def coupling(self) -> Coupling | None:
+        with under("inhibition"):
+            return None if self.inhibition is None else ring_coupling(self.inhibition, self.n)
+
+    def values(self) -> dict[str, Any]:
+        coupling = self.coupling()
+        return super().values() | ({"inh_total": float(coupling.most)} if coupling else {})
 
     @property
     def neurons(self) -> int:
@@ -147,7 +250,9 @@ class RingParameters(RateParameters):
     @property
     def circuit(self) -> Feedback:
         density = self.n / 360
-        return Feedback(self.T_up, 2 * self.beta * density, self.w_inh * density, is_ring=True)
+        return Feedback(
+            self.mean("T_up"), 2 * self.mean("beta") * density, self.w_inh * density, is_ring=True
+        )
 
     @property
     def distances(self) -> Array:
@@ -163,12 +268,25 @@ class RateAutapseParameters(RateParameters):
     fixed = ("n_dendrites", "weights")
 
     n_dendrites: int = Field(360, ge=1, le=limits.NEURONS)
-    beta: float = Field(1.0, ge=0)
+    beta: Uneven = 1.0
     weights: Weights = PowerLaw(scale=4, offset=1, power=1)
+
+    @model_validator(mode="after")
+    def _find_dendrites(self) -> Self:
+        """Thresholds for each dendrite are indexed as the weights, and kept as a tuple."""
+        for name in THRESHOLDS:
+            if isinstance(value := getattr(self, name), Matrix):
+                problem = (
+                    f"an autapse has no matrix. List its {self.n_dendrites} dendrites' values."
+                )
+                raise InputError(problem, (name,))
+            if isinstance(value, np.ndarray) and value.size == self.n_dendrites:
+                vars(self)[name] = tuple(value.tolist())
+        return self
 
     @property
     def circuit(self) -> Feedback:
-        return Feedback(self.T_up, self.beta, 0.0, is_ring=False)
+        return Feedback(self.mean("T_up"), self.mean("beta"), 0.0, is_ring=False)
 
     @property
     def distances(self) -> Array:

@@ -1,4 +1,4 @@
-"""Excitatory weights: profiles over distance, and explicit matrices."""
+"""Weights: profiles over distance, and explicit matrices."""
 
 import base64
 import io
@@ -91,10 +91,26 @@ class Weights(Frozen):
         if not isinstance(values, Mapping):
             return Matrix.of(values)
         rest = dict(values)
-        kind = rest.pop("kind", None)
+        if (kind := rest.pop("kind", None)) is None:
+            raise InputError(f"is missing. Choose from: {', '.join(KINDS)}.", ("kind",))
         if not isinstance(kind, str) or kind not in KINDS:
             raise unknown("kind of weights", kind, KINDS, ("kind",))
         return KINDS[kind].from_keys(rest, names)
+
+    @classmethod
+    def portable(cls, value: Any, default: Any = None) -> Any:
+        """Unevaluated weights as plain data, with any file read."""
+        value = cls.completed(value, default)
+        if not isinstance(value, Mapping):
+            value = cls.parse(value, {})
+        elif value.get("kind") == Matrix.kind:
+            source = {key: value[key] for key in Matrix.SOURCES if key in value}
+            rest = {key: item for key, item in value.items() if key not in source}
+            value = {**rest, "data": Matrix.from_keys(source, {}).data}
+        value = plain(value)
+        if isinstance(points := value.get("points"), Points):  # its own, as it may read more
+            value["points"] = Points(points.function, points.known)
+        return value
 
     @classmethod
     def from_keys(cls, values: dict[str, Any], names: Names) -> Self:
@@ -320,7 +336,8 @@ def _checked(matrix: Any) -> Any:
     if bad.size:
         raise InputError(
             f"must be finite and not negative, but entry ({entries.row[bad[0]]}, "
-            f"{entries.col[bad[0]]}) is {entries.data[bad[0]]:g}. Inhibition goes in w_inh."
+            f"{entries.col[bad[0]]}) is {entries.data[bad[0]]:g}. "
+            "Inhibition is given as positive numbers, in w_inh and inhibition."
         )
     entries.sum_duplicates()
     return entries

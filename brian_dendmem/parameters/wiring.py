@@ -1,12 +1,12 @@
 """Each neuron's outgoing dendrites, sorted by falling weight.
 
-With common thresholds, the dendrites that a neuron holds up are always its strongest ones. One
+With even thresholds, the dendrites that a neuron holds up are always its strongest ones. One
 count per neuron is then the whole dendritic state, for any weights and with no cut-off.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +26,13 @@ class Wiring:
     """Rows of dendrites, each ending in a weight of zero. Neurons may share a row.
 
     Neuron j's k-th dendrite has the weight ``weight[row[j] + k]`` and lies on neuron
-    ``(j + offset[row[j] + k]) % n``.
+    ``(j + offset[row[j] + k]) % n``. Its `place` is the one that it had before sorting.
     """
 
     row: Indices
     offset: Indices
     weight: Array
+    place: Indices
 
     @classmethod
     def sort(cls, n: int, rows: int, source: Indices, offset: Indices, weight: Array) -> "Wiring":
@@ -42,29 +43,58 @@ class Wiring:
         weight = np.concatenate([weight[keep], np.zeros(rows)])
         order = np.lexsort((-weight, source))
         row = np.broadcast_to(np.searchsorted(source[order], np.arange(rows)), n)
-        return cls(row.astype(np.int32), offset[order].astype(np.int32), weight[order])
+        place = np.append(np.flatnonzero(keep), np.zeros(rows, int))
+        starts, offsets, places = (x.astype(np.int32) for x in (row, offset[order], place[order]))
+        return cls(starts, offsets, weight[order], places)
 
-    def matrix(self, k_up: Indices | None = None) -> "csr_array":
-        """Entry (i, j) for the dendrite of i fed by j: its weight, or whether `k_up` has it up."""
+    @cached_property
+    def counts(self) -> Indices:
+        """How many dendrites each neuron reaches."""
+        return row_lengths(self.row, self.weight)
+
+    def locate(self, source: Indices, k: Indices) -> tuple[Indices, Indices]:
+        """The entry of the k-th dendrite of each `source`, and the neuron on which it lies."""
+        entry = self.row[source] + k
+        return entry, (source + self.offset[entry]) % len(self.row)
+
+    def matrix(
+        self, values: Any = None, dendrites: tuple[Indices, Indices] | None = None
+    ) -> "csr_array":
+        """Entry (i, j) for the dendrite of i fed by j: its weight, or one of `values`.
+
+        `dendrites` picks some, each by its source and its number there.
+        """
         from scipy.sparse import csr_array
 
-        n = len(self.row)
-        ends = np.flatnonzero(self.weight == 0)
-        counts = ends[np.searchsorted(ends, self.row)] - self.row if k_up is None else k_up
-        source = np.repeat(np.arange(n), counts)
-        entry = self.row[source] + np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
-        values = self.weight[entry] if k_up is None else np.ones(len(entry), bool)
-        return csr_array((values, ((source + self.offset[entry]) % n, source)), shape=(n, n))
+        source, k = leading(self.counts) if dendrites is None else dendrites
+        entry, target = self.locate(source, k)
+        values = self.weight[entry] if values is None else np.broadcast_to(values, len(entry))
+        return csr_array((values, (target, source)), shape=(len(self.row),) * 2)
+
+
+def row_lengths(row: Indices, weight: Array) -> Indices:
+    """The number of weights before each row's zero."""
+    ends = np.flatnonzero(weight == 0)
+    return ends[np.searchsorted(ends, row)] - row
+
+
+def leading(counts: Indices) -> tuple[Indices, Indices]:
+    """The first `counts` dendrites of each neuron, as their sources and their numbers there."""
+    source = np.repeat(np.arange(len(counts)), counts)
+    return source, np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+
+
+def log_normal(cv: float, seed: Any, count: int) -> Array:
+    """Factors of mean 1. Under one seed, another `cv` only stretches them."""
+    variance = np.log1p(cv**2)
+    return np.random.default_rng(seed).lognormal(-variance / 2, variance**0.5, count)
 
 
 def _jittered(weights: Weights, w: Array) -> Array:
-    if not weights.jitter:
-        return w
-    variance = np.log1p(weights.jitter**2)
-    return w * np.random.default_rng(weights.seed).lognormal(-variance / 2, variance**0.5, len(w))
+    return w * log_normal(weights.jitter, weights.seed, len(w)) if weights.jitter else w
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def ring_wiring(weights: Weights, n: int, circuit: Feedback | None) -> Wiring:
     """The wiring of `n` neurons on a ring."""
     if isinstance(weights, Matrix):

@@ -29,7 +29,7 @@ def check(plan: Plan) -> None:
         )
     rows: list[Row] = []
     for row in some_rows(plan, [*plan.model_names, *plan.record_names]):
-        kinds = [getattr(each, "weights", None) for each in plan.start(row).parameters.values()]
+        kinds = [kind for each in plan.start(row).parameters.values() for _, kind in each]
         # A function's weights are read now, at every size, for the protocol to keep them.
         if len(rows) < 2 or any(isinstance(each, Function) for each in kinds):
             plan.tables(row)
@@ -95,10 +95,10 @@ def _check_names(plan: Plan) -> None:
             if name in plan.reserved:
                 problem = "is also a quantity or a dimension of the result. Choose another name."
             elif name not in elsewhere and name not in plan.model_names:
-                hint = suggestion(name, names_taken(description.model.maker))
+                hint = suggestion(name, names_taken(plan.model.maker))
                 problem = f"is used nowhere. Use it, or remove it. {hint}".strip()
             elif name not in elsewhere and not _has_effect(plan, name):
-                where = "what it sets" if name in names_in(description.model.values) else "it"
+                where = "what it sets" if name in names_in(plan.model.values) else "it"
                 problem = (
                     f"changes nothing, as the model's code and the record do not use {where}. "
                     "Use it, or remove it."

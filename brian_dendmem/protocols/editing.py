@@ -14,7 +14,9 @@ def with_change(
 
     Text is read as YAML, and None removes the key.
     """
-    if isinstance(value, str):
+    if isinstance(value, str) and (
+        path != ["model", "extra"] or value == "null"
+    ):  # its colons are not YAML's
         if not value.strip():
             raise InputError("has no value. Give one, or null to remove the key.", place=place)
         value, _ = read_value(value, place, Path())

@@ -162,7 +162,9 @@ class Job:
         plan, first, size = self.plan, 0, 0
         shared: Any = None
         start: Any = None
-        alike = not plan.model_names and plan.epoch_steps.size == len(plan.slots)
+        alike = not (plan.model_names or plan.table_names) and plan.epoch_steps.size == len(
+            plan.slots
+        )
         for at, row in enumerate(rows):
             if at and (alike or row is rows[at - 1]) and at - first < size:
                 continue
@@ -170,6 +172,7 @@ class Job:
                 start, tables = plan.start(row), plan.tables(row)
             steps = plan.steps((runs.start + at) // plan.runs.trials)
             own = (start.shape, steps.tobytes(), *map(id, tables.values()))
+            own += tuple(float(row[name]) for name in plan.table_names)
             if at and own == shared[0] and at - first < size:
                 continue
             if at:

@@ -1,7 +1,7 @@
 """A protocol with its arithmetic done: what each run must do, and what it must keep."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
@@ -256,8 +256,15 @@ class Plan:
 
     def _sort_model_values(self, used_elsewhere: set[str]) -> None:
         """Find what the model's values depend on, and evaluate those that never change."""
-        (maker, given), runs = self.description.model, self.runs
-        spare = runs.draws.keys() - used_elsewhere - names_in(given)
+        runs, settings = self.runs, list(_settings(self.schedule.epochs))
+        uneven = [(key, value) for key, value in settings if isinstance(value, list | dict)]
+        # An epoch may fill a table from these, which trials side by side must share.
+        self.table_names = sorted(names_in([value for _, value in uneven]) & self.first_row.keys())
+        with under("model"):
+            self.model = self.description.model.with_terms(self.first_row, dict(uneven))
+        maker, given = self.model
+        spare = runs.draws.keys() - used_elsewhere - names_in({**given, "initial": None})
+        spare |= runs.draws.keys() & self.description.model.values.get("constants", {}).keys()
         self._named = [
             name for name in arguments.names_taken(maker) if name in {*runs.axes, *spare}
         ]
@@ -276,7 +283,7 @@ class Plan:
                     raise InputError("must be positive, and between a picosecond and days")
 
     def _make_start(self, row: Names) -> Start:
-        maker, names = self.description.model.maker, {n: row[n] for n in self.model_names}
+        maker, names = self.model.maker, {n: row[n] for n in self.model_names}
         try:
             values = {**self._varying, **{name: row[name] for name in self._named}}
             values = {**self._constant, **arguments.evaluated(maker, values, names)}
@@ -350,6 +357,12 @@ class Plan:
 
 
 _UNCHANGED: Values = {}
+
+
+def _settings(entries: Any) -> Iterator[tuple[str, Any]]:
+    """All that some epochs set, with those in their repeats."""
+    for each in entries:
+        yield from _settings(each.epochs) if hasattr(each, "repeat") else each.set.items()
 
 
 def _texts(entries: Any) -> list[Any]:

@@ -2,12 +2,13 @@
 
 import inspect
 import runpy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from brian_dendmem.builtin import builtin_files
+from brian_dendmem.engine.builder import of_group
 from brian_dendmem.engine.makers import Maker, is_class
 from brian_dendmem.errors import InputError, Key, choice_among, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
@@ -15,9 +16,13 @@ from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, Prea
 from brian_dendmem.models.rate_autapse import RateAutapse
 from brian_dendmem.models.ring import BistableRing
 from brian_dendmem.models.spiking import SpikingAutapse
-from brian_dendmem.parameters.rate import RateParameters
+from brian_dendmem.models.terms import read_terms, subclass
+from brian_dendmem.parameters.arithmetic import Names
+from brian_dendmem.parameters.rate import RingParameters
+from brian_dendmem.parameters.terms import as_mapping, with_terms
+from brian_dendmem.parameters.uneven import THRESHOLDS
 from brian_dendmem.protocols.arguments import names_taken, own_arguments
-from brian_dendmem.protocols.ranges import typed
+from brian_dendmem.protocols.ranges import listed, typed
 from brian_dendmem.protocols.yaml_io import Places, read_file
 from brian_dendmem.result_files import as_path
 
@@ -56,6 +61,31 @@ class ModelChoice(NamedTuple):
     def is_preset(self) -> bool:
         """Whether the class is the package's own."""
         return self.maker in PRESET_CLASSES.values()
+
+    def with_terms(
+        self, names: Names | None = None, later_varying: Iterable[str] = ()
+    ) -> "ModelChoice":
+        """With ``extra`` and ``constants`` made into a subclass, and each constant a plain key.
+
+        `names` are those of any one run, and `later_varying` what epochs set for each neuron.
+        """
+        cls: Any = self.maker
+        if not is_class(self.maker):
+            return self
+        values = dict(self.values)
+        given = {key: values.pop(key) for key in _terms(cls) & values.keys()}
+        constants = cls.checked_constants(given.get("constants", {}), names or {})
+        later = frozenset(later_varying) & {*cls.Parameters.model_fields, *constants}
+        if not (given or later):
+            return self
+        parameters = with_terms(cls.Parameters, constants, later)
+        values |= given.get("constants", {}) | {k: given[k] for k in given.keys() & {"initial"}}
+        return ModelChoice(subclass(cls, read_terms(given.get("extra", "")), parameters), values)
+
+
+def _terms(maker: Maker) -> set[str]:
+    """The keys for a model's own terms, unless the user's code has other plans for them."""
+    return {"extra", "constants", "initial"} - set(names_taken(maker)) if is_class(maker) else set()
 
 
 def register_model(function: F) -> F:
@@ -123,20 +153,34 @@ def _users_own(maker: Any) -> Maker:
 
 def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
     """`given` with its keys checked, objects' variables under dotted keys, and files read."""
-    taken, values = names_taken(maker), {}
+    taken, values, constants = [*names_taken(maker), *sorted(_terms(maker))], {}, {}
+    if "constants" in _terms(maker) and given.get("constants") is not None:
+        with under("constants"):
+            given = {**given, "constants": (constants := as_mapping(given["constants"]))}
     for key, value in given.items():
-        if key not in taken and isinstance(value, Mapping) and not is_class(maker):
+        if key in constants and key not in taken:  # as --set gives it
+            constants[key] = value
+        elif (
+            key not in taken
+            and "." not in str(key)
+            and isinstance(value, Mapping)
+            and not is_class(maker)
+        ):
             values.update({f"{key}.{name}": item for name, item in value.items()})
         elif key == "sigma" and key not in taken:
             raise InputError("is set by the epochs. Give each noisy one a noise key.", (key,))
         elif key not in taken and "." not in str(key) and not _takes_any(maker):
-            raise unknown("key", key, taken, (key,))
+            raise unknown("key", key, [*taken, *constants], (key,))
         elif value is not None:
             values[key] = value
-    for key in [key for key in values if key.endswith(".weights")]:
-        if (isinstance(values[key], Mapping) and "kind" in values[key]) or callable(values[key]):
-            with under(key):
-                values[key] = RateParameters.portable({"weights": values[key]})["weights"]
+    for key, value in values.items():
+        label, _, name = key.rpartition(".")
+        is_whole = (isinstance(value, Mapping) and "kind" in value) or callable(value)
+        if label and (name in THRESHOLDS or (name in ("weights", "inhibition") and is_whole)):
+            try:
+                values[key] = RingParameters.portable({name: value})[name]
+            except InputError as error:
+                raise of_group(error, label) from None
     for key in own_arguments(maker):
         if key in values and not _is_plain(typed(values[key])):
             problem = "must be a number, a text or a list of them, so that a result can hold it"
@@ -188,4 +232,6 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     for key, change in changes.items():
         if isinstance(change, Mapping) and "kind" not in change and isinstance(base.get(key), dict):
             merged[key] = {**base[key], **change}
+        elif key == "extra" and base.get(key) and change:  # as a subclass's adds to its parent's
+            merged[key] = [*listed(base[key]), *listed(change)]
     return merged

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.models.ring_readout import Window
 from brian_dendmem.parameters.frozen import Strict, plain
+from brian_dendmem.parameters.uneven import STREAMS, THRESHOLDS, Spread
 from brian_dendmem.parameters.weights import KINDS, Matrix
 from brian_dendmem.protocols.description import Description, Draw, Epoch, EpochMeans, Record, Repeat
 from brian_dendmem.protocols.presets import PRESET_CLASSES
@@ -73,13 +74,22 @@ def protocol_schema() -> Schema:
             _keys(KINDS.values(), kind={"enum": list(KINDS)}, **sources),
         ]
     }
+    spread = _keys([Spread], mean=_NUMBER)
+    by_neuron = [_one_or_more(_NUMBER), spread]
+    rows = {"type": "array", "items": {"type": "array"}}
+    matrix = _keys([Strict], kind={"enum": [Matrix.kind]}, **sources)
+    uneven = {
+        name: {"anyOf": by_neuron + [rows, matrix] * (name in THRESHOLDS)} for name in STREAMS
+    }
+    values = _by_name(_one_or_more(_NUMBER))
+    terms = {"extra": _one_or_more(_NAME), "constants": values, "initial": values}
     series = {"anyOf": [_one_or_more(_NUMBER), _keys([Range])]}
     epochs = {"$ref": "#/$defs/epochs"}
     epoch = _keys(
         [Epoch],
         stimulus=_one_or_more(_keys((cls.Drive.Stimulus for cls in models), group=_NAME)),
         noise={"anyOf": [_NUMBER, _by_name(_NUMBER)]},
-        set={"$ref": "#/$defs/parameters"},
+        set={"anyOf": [{"$ref": "#/$defs/parameters"}, values]},  # any variable or constant
     )
     repeat = _keys([Repeat], repeat={"anyOf": [_NUMBER, _by_name(series)]}, epochs=epochs)
     top = _keys(
@@ -101,6 +111,8 @@ def protocol_schema() -> Schema:
         **top,
         "$defs": {
             "epochs": _one_or_more({"anyOf": [epoch, repeat]}),
-            "parameters": _keys(parameters, preset=preset, weights=weights),
+            "parameters": _keys(
+                parameters, preset=preset, weights=weights, inhibition=weights, **uneven, **terms
+            ),
         },
     }

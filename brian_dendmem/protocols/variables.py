@@ -1,5 +1,6 @@
 """Sets and checks the variables of a batch's trials in its engine."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,6 +52,7 @@ class Variables:
                 }
             ]
         )
+        self._tables = tables
         self.send([tables])
         self.send([start.values for start in self.starts])
 
@@ -63,7 +65,8 @@ class Variables:
         if keys or self._changed:
             rows = []
             for start, values in _paired(self.starts, changes):
-                row = {key: start.values[key] for key in keys | self._changed}
+                first = ChainMap(start.values, self._tables)
+                row = {key: first[key] for key in keys | self._changed}
                 rows.append(row | {k: self._whole(k, v, row[k]) for k, v in values.items()})
             self.send(rows)
         self._changed = keys - self.build.evolving

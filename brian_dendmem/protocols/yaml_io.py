@@ -156,6 +156,10 @@ class _Reader:
             comma = " Write decimals with a point." if str(key[-1])[:1].isdigit() else ""
             mend = spacing or comma or " Give it one, or remove it."
             raise self.error(event, key, f"has no value.{mend}")
+        if "extra" in key[-2:]:  # each equation's error can then give its own line
+            first = event.start_mark.line + (event.style == "|")
+            for line in range(1, event.value.count("\n") + 2 if event.style == "|" else 1)[:1000]:
+                self.places.lines[(*key, f"line {line}")] = f"{self.places.source}:{first + line}"
         if key[-1:] == ("file",):
             return str((self.folder / as_path(event.value)).absolute())
         return event.value
@@ -202,6 +206,12 @@ class _Dumper(yaml.CSafeDumper):
         return self.represent_scalar(tag, packed.decode())
 
 
+def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
+    """Equations keep their lines."""
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(list, _Dumper.represent_items)
 
 

@@ -48,7 +48,8 @@ def present_parameters(model: Any) -> Any:
         raise InputError(problem, ("model",))
     values = scope.present_values(model)
     changes = {name: values[name] for name in fields if name in values}
-    changes = {name: x for name, x in changes.items() if np.any(x != getattr(parameters, name))}
+    made = parameters.values()
+    changes = {name: x for name, x in changes.items() if not np.array_equal(x, made[name])}
     for name in filter(lambda name: np.ndim(changes[name]), changes):
         raise scope.beyond(f"its neurons differ in {name}")
     with under("model"):
@@ -58,6 +59,10 @@ def present_parameters(model: Any) -> Any:
 def rate_parameters(model: Any) -> Any:
     """`present_parameters`, if the theory describes the model."""
     parameters = present_parameters(model)
+    for name in sorted(parameters.varying & {"T_up", "beta"}):  # tau moves no fixed point
+        raise scope.beyond(f"has uneven {'thresholds' if name == 'T_up' else name}")
+    if parameters.coupling():
+        raise scope.beyond("has an inhibition that is not uniform")
     if isinstance(parameters, CircuitParameters) and parameters.gain != 1:
         raise scope.beyond(f"has a gain of {parameters.gain:g}")
     if not isinstance(model, RateParameters):
@@ -68,7 +73,7 @@ def rate_parameters(model: Any) -> Any:
 def check_follows(model: Any, parameters: Any, cls: Any) -> list[str]:
     """Raise unless the rates follow the equations of `cls` alone. Gives what they depend on."""
     actual, values = scope.equations_of(model, parameters), scope.present_values(model)
-    names = ["v", "r", "feedback", "T_up", "T_down"]
+    names = ["v", "r", "output", "feedback", "T_up", "T_down"]
     used = scope.check_equations(actual, cls.compose(parameters), names, values)
     scope.check_objects(model, [name for name in used if name not in _FREE])
     if np.any(values.get("I_ext", 0)):

@@ -55,7 +55,7 @@ def assigned_values(model: Any) -> dict[str, Any]:
                 continue
             problem = f"is not known until the program has run. Assign {name} a number."
             raise InputError(problem, ("model", name)) from None
-        if np.any(now != np.asarray(made.get(name, 0))):
+        if np.any(now != np.resize(np.asarray(made.get(name, 0)), now.shape)):
             value = now[0] if np.all(now == now[0]) else now.copy()
             found[name] = Quantity(value, dim=variable.dim, dtype=float, force_quantity=True)
     return found

@@ -134,7 +134,7 @@ def test_noise_has_the_same_effect_at_any_step(numpy_target):
         (BistableRing, {"tau": 50}, "tau: 50 has no unit"),
         (BistableRing, {"tau": 5 * mV}, "tau: 5 mV has the wrong unit"),
         (BistableRing, {"tau": 0.2 * ms}, "tau: .* shorter than the time step"),
-        (BistableRing, {"tau": [1, 2] * ms}, "tau: must be one value"),
+        (BistableRing, {"tau": [1, 2] * ms}, "tau: has 2 values, but n is 360"),
         (BistableRing, {"T_upp": 3}, "Did you mean 'T_up'"),
         (BistableRing, {"n": 2.5}, "n: must be a whole number"),
         (BistableRing, {"trials": 0}, "trials: must be greater"),

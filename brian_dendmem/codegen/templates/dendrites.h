@@ -1,14 +1,36 @@
-// The dendrite rule (Eqs. 5 and 14) on sorted dendrites. Neuron j holds its k_up[j] strongest
-// dendrites up, and nothing changes while r[j] stays between low[j] and high[j].
+// The dendrite rule (Eqs. 5 and 14). Neuron j's outgoing dendrites are sorted by falling weight,
+// and none changes while r[j] stays between low[j] and high[j]. With even thresholds those that
+// are up are the first k_up[j]. With uneven ones each has a bit, but the doubt is confined to a
+// few: those whose weights lie where the least and the greatest threshold would put the edge.
+
+// A constant, so that an even ring's code holds nothing of the other case.
+static const int dendmem_words = {{words}};  // of one neuron's bits; 0 if the thresholds are even
+
+// Its variable, by neuron if it is uneven, and its table as uneven.py lays it out.
+struct DendmemThreshold {
+    const double *variable, *table;
+    enum { MARK, MEAN, LEAST, MOST, FIRST };
+};
+
+// What a neuron's words begin with: all dendrites before the first are up, and none from the second.
+enum { DENDMEM_FIRST_DOWN, DENDMEM_END_UP, DENDMEM_BITS };
+
+// `seen` holds the thresholds behind the bounds: they can change without any setter knowing.
+// Its first is negative where k_up may have been set. Uneven rings go on with the tables' marks,
+// and then with the two variables.
+enum { DENDMEM_LEAST_ON, DENDMEM_MOST_OFF, DENDMEM_MARKS, DENDMEM_VARIABLES = 4 };
 
 struct DendmemRing {
     int n;
     const int32_t *row, *offset;
     const double *weight, *r;
-    int32_t *k_up, *n_up;
-    double *low, *high;
-    double T_up, T_down;
+    int32_t *k_up, *n_up, *words;
+    double *low, *high, *seen;
+    DendmemThreshold T_up, T_down;
 };
+
+DENDMEM_INLINE double dendmem_least(double a, double b) { return b < a ? b : a; }
+DENDMEM_INLINE double dendmem_most(double a, double b) { return b > a ? b : a; }
 
 DENDMEM_INLINE void dendmem_count(int32_t* n_up, int change) {
 #ifdef __CUDA_ARCH__
@@ -22,41 +44,138 @@ DENDMEM_INLINE bool dendmem_is_woken(const DendmemRing& ring, int64_t j) {
     return (ring.r[j] >= ring.high[j]) | (ring.r[j] <= ring.low[j]);
 }
 
-// Rows end in a zero weight, which stops the first loop.
+DENDMEM_INLINE uint32_t* dendmem_state(const DendmemRing& ring, int j) {
+    return dendmem_words ? (uint32_t*)ring.words + (size_t)j * dendmem_words : nullptr;
+}
+
+DENDMEM_INLINE bool dendmem_is_up(const uint32_t* state, int k) {
+    return state[DENDMEM_BITS + (k >> 5)] >> (k & 31) & 1;
+}
+
+// The threshold of neuron j's k-th dendrite, which lies on neuron i.
+DENDMEM_INLINE double dendmem_threshold(const DendmemThreshold& T, int n, int j, int k, int i) {
+    if (!dendmem_words) return T.variable[0];
+    if (T.table[T.MARK] == 0) return T.variable[i];
+    return T.table[T.FIRST + (size_t)k * n + j] * (T.variable[i] / T.table[T.MEAN]);
+}
+
+// A dendrite that is down must pass both, which matters where they cross.
+DENDMEM_INLINE double dendmem_on_threshold(const DendmemRing& ring, int j, int k, int i) {
+    const double T_up = dendmem_threshold(ring.T_up, ring.n, j, k, i);
+    return dendmem_words ? dendmem_most(T_up, dendmem_threshold(ring.T_down, ring.n, j, k, i)) : T_up;
+}
+
+// Flips neuron j's dendrites, and finds its bounds: the least rate that would turn one on, and the
+// greatest that would turn one off. Each search ends where no threshold could tighten its bound,
+// which in an even ring is at the first dendrite that stays. Rows end in a zero weight.
 static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemRing& ring, int j) {
     const double* w = ring.weight + ring.row[j];
     const int32_t* offset = ring.offset + ring.row[j];
     const double r = ring.r[j];
-    const int wrap = ring.n - j;
-    int k = ring.k_up[j];
-    for (; w[k] > 0 && w[k] * r > ring.T_up; k++)
-        dendmem_count(ring.n_up + (offset[k] < wrap ? offset[k] + j : offset[k] - wrap), 1);
-    for (; k > 0 && !(w[k - 1] * r > ring.T_down); k--)
-        dendmem_count(ring.n_up + (offset[k - 1] < wrap ? offset[k - 1] + j : offset[k - 1] - wrap), -1);
-    ring.k_up[j] = k;
+    const int n = ring.n, wrap = n - j;
+    uint32_t* state = dendmem_state(ring, j);
+    int count = ring.k_up[j], first_down = INT32_MAX, end_up = dendmem_words ? state[DENDMEM_END_UP] : 0;
+    double high = INFINITY, low = -INFINITY;
+
+    for (int k = dendmem_words ? state[DENDMEM_FIRST_DOWN] : count;; k++) {
+        if (w[k] == 0 || (dendmem_words && w[k] * high <= ring.seen[DENDMEM_LEAST_ON])) {
+            first_down = k < first_down ? k : first_down;
+            break;
+        }
+        if (dendmem_words && dendmem_is_up(state, k)) continue;
+        const int i = offset[k] < wrap ? offset[k] + j : offset[k] - wrap;
+        const double T = dendmem_on_threshold(ring, j, k, i);
+        if (w[k] * r > T) {
+            dendmem_count(ring.n_up + i, 1);
+            count++;
+            if (dendmem_words) state[DENDMEM_BITS + (k >> 5)] |= 1u << (k & 31);
+            end_up = k < end_up ? end_up : k + 1;
+        } else {
+            high = dendmem_least(high, T / w[k]);
+            first_down = k < first_down ? k : first_down;
+            if (!dendmem_words) break;
+        }
+    }
+
+    int k = dendmem_words ? end_up : count;
+    for (end_up = 0; k-- > 0 && !(dendmem_words && w[k] * low >= ring.seen[DENDMEM_MOST_OFF]);) {
+        if (dendmem_words && !dendmem_is_up(state, k)) continue;
+        const int i = offset[k] < wrap ? offset[k] + j : offset[k] - wrap;
+        const double T = dendmem_threshold(ring.T_down, n, j, k, i);
+        if (w[k] * r > T) {
+            low = dendmem_most(low, T / w[k]);
+            end_up = k < end_up ? end_up : k + 1;
+            if (!dendmem_words) break;
+        } else {
+            dendmem_count(ring.n_up + i, -1);
+            count--;
+            if (dendmem_words) state[DENDMEM_BITS + (k >> 5)] &= ~(1u << (k & 31));
+            high = dendmem_least(high, dendmem_on_threshold(ring, j, k, i) / w[k]);
+            first_down = k < first_down ? k : first_down;
+        }
+    }
+
+    ring.k_up[j] = count;
+    if (dendmem_words) { state[DENDMEM_FIRST_DOWN] = first_down; state[DENDMEM_END_UP] = end_up; }
     // T/w and w*r > T can disagree by rounding, so the bounds err toward waking the neuron.
-    ring.high[j] = w[k] > 0 ? ring.T_up * (1 - 1e-14) / w[k] : INFINITY;
-    ring.low[j] = k > 0 ? (ring.T_down * (1 + 1e-14) + 1e-300) / w[k - 1] : -INFINITY;
+    ring.high[j] = high * (1 - 1e-14);
+    ring.low[j] = low * (1 + 1e-14) + 1e-300;
 }
 
-// Counts neuron j's up dendrites into n_up, after k_up was set from outside.
+// Counts neuron j's up dendrites into n_up. A k_up that was set from outside stands for the strongest.
 static DENDMEM_ANYWHERE inline void dendmem_recount(const DendmemRing& ring, int j, int32_t* fault) {
-    int k = 0;
-    for (; k < ring.k_up[j] && ring.weight[ring.row[j] + k] > 0; k++)
+    uint32_t* state = dendmem_state(ring, j);
+    int held = 0, k = 0, count = 0;
+    for (int word = DENDMEM_BITS; word < dendmem_words; word++)
+        for (uint32_t bits = state[word]; bits; bits &= bits - 1) held++;
+    const bool by_bits = dendmem_words && held == ring.k_up[j];
+    for (int word = DENDMEM_BITS; word < dendmem_words && !by_bits; word++) state[word] = 0;
+    for (; count < ring.k_up[j] && ring.weight[ring.row[j] + k] > 0; k++) {
+        if (by_bits && !dendmem_is_up(state, k)) continue;
+        if (dendmem_words) state[DENDMEM_BITS + (k >> 5)] |= 1u << (k & 31);
         dendmem_count(ring.n_up + (ring.offset[ring.row[j] + k] + j) % ring.n, 1);
-    if (k != ring.k_up[j]) { ring.k_up[j] = k; *fault = 2; }
+        count++;
+    }
+    if (dendmem_words) { state[DENDMEM_FIRST_DOWN] = 0; state[DENDMEM_END_UP] = k; }
+    if (count != ring.k_up[j]) { ring.k_up[j] = count; *fault = 2; }
 }
 
-// `seen` holds the thresholds behind the bounds: they can change without any setter knowing.
-// It is negative where k_up may have been set.
-DENDMEM_INLINE bool dendmem_is_stale(const DendmemRing& ring, const double* seen) {
-    return seen[0] != ring.T_up || seen[1] != ring.T_down;
+// Whether the thresholds have changed, as far as every `stride`-th neuron from `first` tells.
+DENDMEM_INLINE bool dendmem_is_stale(const DendmemRing& ring, int first, int stride) {
+    const double *seen = ring.seen, *T_up = ring.T_up.variable, *T_down = ring.T_down.variable;
+    if (!dendmem_words) return seen[0] != T_up[0] || seen[1] != T_down[0];
+    int64_t differs = seen[0] < 0 || seen[DENDMEM_MARKS] != ring.T_up.table[0]
+                      || seen[DENDMEM_MARKS + 1] != ring.T_down.table[0];
+    seen += DENDMEM_VARIABLES;
+    for (int i = first; i < ring.n; i += stride)
+        differs |= (dendmem_bits<int64_t>(seen[i]) ^ dendmem_bits<int64_t>(T_up[i]))
+                   | (dendmem_bits<int64_t>(seen[ring.n + i]) ^ dendmem_bits<int64_t>(T_down[i]));
+    return differs;
 }
 
-DENDMEM_INLINE void dendmem_note(const DendmemRing& ring, double* seen, int32_t* fault) {
-    seen[0] = ring.T_up;
-    seen[1] = ring.T_down;
-    if (!(0 <= ring.T_down && ring.T_down <= ring.T_up)) *fault = 1;
+// Notes one uneven threshold in `seen`, and gives bounds on it over all dendrites.
+static DENDMEM_ANYWHERE inline void dendmem_note_each(
+    const DendmemThreshold& T, int n, double* mark, double* seen, double& least, double& most, int32_t* fault) {
+    least = INFINITY, most = 0, *mark = T.table[T.MARK];
+    for (int i = 0; i < n; i++) {
+        if (!((seen[i] = T.variable[i]) >= 0)) *fault = 3;
+        least = dendmem_least(least, seen[i]), most = dendmem_most(most, seen[i]);
+    }
+    least *= T.table[T.LEAST] / T.table[T.MEAN] * (1 - 1e-13);
+    most *= T.table[T.MOST] / T.table[T.MEAN] * (1 + 1e-13);
+}
+
+DENDMEM_INLINE void dendmem_note(const DendmemRing& ring, int32_t* fault) {
+    double* seen = ring.seen;
+    if (!dendmem_words) {
+        seen[0] = ring.T_up.variable[0], seen[1] = ring.T_down.variable[0];
+        if (!(0 <= seen[1] && seen[1] <= seen[0])) *fault = 1;
+        return;
+    }
+    double least_up, least_down, *marks = seen + DENDMEM_MARKS, *variables = seen + DENDMEM_VARIABLES;
+    dendmem_note_each(ring.T_up, ring.n, marks, variables, least_up, seen[DENDMEM_MOST_OFF], fault);
+    dendmem_note_each(ring.T_down, ring.n, marks + 1, variables + ring.n, least_down, seen[DENDMEM_MOST_OFF], fault);
+    seen[DENDMEM_LEAST_ON] = dendmem_most(0, dendmem_most(least_up, least_down));
 }
 
 // The rates are summed in 24 interleaved lanes, and then as follows, on every processor.
@@ -70,22 +189,37 @@ DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const
     return total;
 }
 
+// The dendrites see `output`, and the sum is that of `r`. Mostly they are one array.
 #define DENDMEM_ARGUMENTS \
-    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* r, \
-    int32_t* k_up, int32_t* n_up, double* low, double* high, double T_up, double T_down, \
-    double* seen, int recounts, int32_t* fault, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step
+    int n, const int32_t* row, const int32_t* offset, const double* weight, const double* r, const double* output, \
+    int32_t* k_up, int32_t* n_up, int32_t* words, double* low, double* high, double* seen, \
+    const double* T_up, const double* each_up, const double* T_down, const double* each_down, \
+    int recounts, int32_t* fault, float* z, double sigma, uint64_t key, uint64_t salt, uint32_t step
+#define DENDMEM_RING \
+    {n, row, offset, weight, output, k_up, n_up, words, low, high, seen, {T_up, each_up}, {T_down, each_down}}
 
 // One step of one ring's dendrites and noise. Returns the ring's summed rate.
 #ifdef __CUDACC__
 static __device__ inline double dendmem_before_soma(DENDMEM_ARGUMENTS) {  // called by all the threads of a block
-    const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
+    const DendmemRing ring = DENDMEM_RING;
     __shared__ double lane[24], total;
+    __shared__ bool any_stale;
     dendmem_block_normals(z, n, sigma != 0, key + salt, step);
-    const bool stale = recounts || dendmem_is_stale(ring, seen);
-    if (recounts || seen[0] < 0) {
-        for (int j = threadIdx.x; j < n; j += blockDim.x) n_up[j] = 0;
+    bool stale = recounts || dendmem_is_stale(ring, threadIdx.x, blockDim.x);
+    if (dendmem_words) {
+        if (threadIdx.x == 0) any_stale = false;
         __syncthreads();
-        for (int j = threadIdx.x; j < n; j += blockDim.x) dendmem_recount(ring, j, fault);
+        if (stale) any_stale = true;
+        __syncthreads();
+        stale = any_stale;
+    }
+    if (stale) {
+        const bool recounting = recounts || seen[0] < 0;
+        for (int j = threadIdx.x; j < n && recounting; j += blockDim.x) n_up[j] = 0;
+        __syncthreads();
+        for (int j = threadIdx.x; j < n && recounting; j += blockDim.x) dendmem_recount(ring, j, fault);
+        if (threadIdx.x == 0) dendmem_note(ring, fault);
+        __syncthreads();
     }
     for (int j = threadIdx.x; j < n; j += blockDim.x)
         if (stale || dendmem_is_woken(ring, j)) dendmem_settle(ring, j);
@@ -95,10 +229,7 @@ static __device__ inline double dendmem_before_soma(DENDMEM_ARGUMENTS) {  // cal
         lane[threadIdx.x] = sum;
     }
     __syncthreads();
-    if (threadIdx.x == 0) {
-        if (stale) dendmem_note(ring, seen, fault);
-        total = dendmem_total_rate(lane, lane + 8, lane + 16, r, n);
-    }
+    if (threadIdx.x == 0) total = dendmem_total_rate(lane, lane + 8, lane + 16, r, n);
     __syncthreads();
     return total;
 }
@@ -142,13 +273,13 @@ DENDMEM_INLINE void dendmem_scan(const DendmemRing& ring, int64_t first, int64_t
 struct DendmemFilled { double operator()(int j, const double* r) const { return r[j]; } };
 template <class WorkOut = DendmemFilled>
 DENDMEM_INLINE double dendmem_before_soma(DENDMEM_ARGUMENTS, const WorkOut& work_out = WorkOut()) {
-    const DendmemRing ring = {n, row, offset, weight, r, k_up, n_up, low, high, T_up, T_down};
-    if (recounts || dendmem_is_stale(ring, seen)) {
+    const DendmemRing ring = DENDMEM_RING;
+    if (recounts || dendmem_is_stale(ring, 0, 1)) {
         if (recounts || seen[0] < 0) {
             memset(n_up, 0, n * sizeof(int32_t));
             for (int j = 0; j < n; j++) dendmem_recount(ring, j, fault);
         }
-        dendmem_note(ring, seen, fault);
+        dendmem_note(ring, fault);
         for (int j = 0; j < n; j++) low[j] = INFINITY;
     }
     double a[8] = {0}, b[8] = {0}, c[8] = {0};

@@ -1,0 +1,136 @@
+"""Uneven thresholds, weighted inhibition and `output`, against Eqs. 13 and 14 as written."""
+
+import numpy as np
+from brian2 import Network, StateMonitor, ms, prefs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import DenseRing, ring_distances, run
+
+from brian_dendmem import BistableRing
+
+DEPRESSION = "output = r * x : 1\ndx/dt = (1 - x) / (100*ms) - x * r / (400*ms) : 1"
+SEEDS = st.integers(0, 2**32)
+
+
+def some_weights(rng, n):
+    """As given, and as a matrix. Round values make w*r land exactly on thresholds."""
+    d, width = ring_distances(n), rng.uniform(5, 120)
+    match rng.integers(5):
+        case 0:
+            return {"kind": "gaussian", "width": width}, np.exp(-(d**2) / (2 * width**2))
+        case 1:
+            keys = {"kind": "power_law", "power": 1, "scale": 4, "max_distance": width}
+            steps = np.subtract.outer(np.arange(n), np.arange(n)) % n
+            side = np.sign(steps) * np.sign(n - 2 * steps)
+            return {**keys, "asymmetry": 0.5}, 4 / (d + 2) * (d <= width) * (1 + side / 2)
+        case 2:
+            w = rng.choice([0, 0.1, 0.5, 1, 3], (n, n))
+        case 3:
+            w = rng.exponential(1, (n, n)) * (rng.random((n, n)) < 0.1)
+        case _:
+            w = rng.exponential(1, (n, n)) * (rng.random(n) < 0.9)
+    return w, w
+
+
+def some_threshold(rng, n, mean):
+    """As given, and in a shape that broadcasts against the weights."""
+    shape = [(), (n,), (n, n)][rng.integers(3)]
+    values = (
+        rng.choice([0, 0.3, 1, 2, 3], shape)
+        if rng.random() < 0.3
+        else mean * rng.lognormal(0, rng.choice([0.05, 0.5]), shape)
+    )
+    if not np.ndim(values):  # as a mapping, so that it may cross the other
+        return {"mean": float(values), "cv": 0}, values
+    return values, np.reshape(values, (n, -1))
+
+
+class Case:
+    """A random ring, with three stretches of other thresholds and input."""
+
+    def __init__(self, seed, n, depressing=True, weighted=True):
+        rng, self.n, self.depressing = np.random.default_rng(seed), n, depressing
+        weights, self.w = some_weights(rng, n)
+        if n == 72:  # then every case has as many words, and one program serves all
+            self.w = weights = self.w + 1e-3 * (np.arange(n) == 0)
+        inhibition, self.inhibition = some_weights(rng, n) if weighted else (None, None)
+        self.tau, self.beta = rng.uniform(20, 80, n), rng.uniform(0, 20 / n, n)
+        self.keys = {"n": n, "weights": weights, "inhibition": inhibition, "w_inh": 1 / n}
+        self.keys |= {"tau": self.tau * ms, "beta": self.beta}
+        if depressing:
+            self.keys |= {"extra": DEPRESSION, "initial": {"x": 1}}
+        self.stretches = [
+            (some_threshold(rng, n, 5), some_threshold(rng, n, 3), rng.normal(2, 10, n), sigma)
+            for sigma in rng.choice([0, 10], 3)
+        ]
+
+    def expected(self, z):
+        """The voltages and the dendrites at each step, given the noise by step and neuron."""
+        ring = DenseRing(self.w, self.beta, 1 / self.n, 1 / self.tau, inhibition=self.inhibition)
+        x, v, up = np.ones(self.n), [], []
+        for (T_up, T_down, drive, sigma), noise in zip(self.stretches, np.split(z, 3), strict=True):
+            for each in noise.astype(float):
+                r = np.maximum(ring.v, 0)
+                v.append(ring.step(drive + sigma * each, T_up[1], T_down[1], x))
+                up.append(ring.up)
+                x = x + ((1 - x) / 100 - x * r / 400) * self.depressing
+        return np.array(v), np.array(up)
+
+    def check_protocol(self, **how):
+        epochs = [
+            {
+                "duration": "40 ms",
+                "noise": sigma,
+                "set": {"T_up": T_up[0], "T_down": T_down[0], "I_ext": drive},
+            }
+            for T_up, T_down, drive, sigma in self.stretches
+        ]
+        record = {"every": "1 ms", "quantities": ["v", "z", "n_up"]}
+        model = {"preset": "ring", **self.keys}
+        result = run(model=model, seed=1, trials=2, epochs=epochs, record=record, how=how)
+        for trial in range(2):
+            found = result.isel(trial=trial, time=slice(1, None))
+            v, up = self.expected(found.z.to_numpy())
+            np.testing.assert_allclose(found.v, v, atol=1e-10)
+            np.testing.assert_array_equal(found.n_up, up.sum(axis=2))
+
+    def check_script(self):
+        ring = BistableRing(trials=2, seed=1, T_up={"mean": 9, "cv": 0}, name="ring", **self.keys)
+        monitor = StateMonitor(ring, ["v", "z"], record=True, when="end", name="monitor")
+        network = Network(ring, monitor)
+        for T_up, T_down, drive, sigma in self.stretches:
+            ring.T_up, ring.T_down, ring.I_ext = T_up[0], T_down[0], np.tile(drive, 2)
+            ring.sigma = sigma
+            network.run(40 * ms, namespace={})
+
+        def check():
+            for trial, (found, z) in enumerate(
+                zip(*map(np.split, (monitor.v[:], monitor.z[:]), (2, 2)), strict=True)
+            ):
+                v, up = self.expected(z.T)
+                np.testing.assert_allclose(found.T, v, atol=1e-10)
+                np.testing.assert_array_equal(ring.dendrites(trial).toarray(), up[-1])
+
+        return check
+
+
+@settings(max_examples=25)
+@given(SEEDS, st.integers(1, 70), st.booleans(), st.booleans())
+def test_every_combination_on_numpy(seed, n, depressing, weighted):
+    before, prefs.codegen.target = prefs.codegen.target, "numpy"
+    try:
+        Case(seed, n, depressing, weighted).check_script()()
+    finally:
+        prefs.codegen.target = before
+
+
+def test_all_at_once_in_a_script(target):
+    check = Case(3, 50).check_script()
+    target()
+    check()
+
+
+@settings(max_examples=40)
+@given(SEEDS)
+def test_all_at_once_in_a_protocol(seed):
+    Case(seed, 72).check_protocol()
