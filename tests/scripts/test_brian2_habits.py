@@ -130,7 +130,7 @@ def test_noise_has_the_same_effect_at_any_step(numpy_target):
         (BistableRing, {"T_down": 10}, r"T_down \(10\) is above T_up \(9\)"),
         (BistableRing, {"T_up": np.nan}, "T_up: must be a finite"),
         (BistableRing, {"T_up": 3 * mV}, "T_up: must be a plain number"),
-        (BistableRing, {"T_up": np.ones(360)}, "T_up: must be a valid number"),
+        (BistableRing, {"T_up": [9, 8]}, "T_up: has 2 values, but n is 360"),
         (BistableRing, {"tau": 50}, "tau: 50 has no unit"),
         (BistableRing, {"tau": 5 * mV}, "tau: 5 mV has the wrong unit"),
         (BistableRing, {"tau": 0.2 * ms}, "tau: .* shorter than the time step"),

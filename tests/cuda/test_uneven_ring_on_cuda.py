@@ -1,0 +1,8 @@
+"""Uneven rings on CUDA, against the plain dense ring."""
+
+from plain.test_uneven_ring import Case
+
+
+def test_every_feature_at_once(device):
+    for seed in range(6):  # one program, with each form of inhibition
+        Case(seed, 72).check_protocol(**device)
