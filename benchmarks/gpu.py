@@ -23,8 +23,8 @@ def jax_on_gpu(trials: int) -> float | None:
 def rows() -> Iterator[Row]:
     """Compilation has a row of its own. Without a GPU there are no rows."""
     from brian_dendmem import InputError, Protocol
+    from brian_dendmem.codegen.cuda_toolkit import usable_gpu
     from brian_dendmem.cores import allowed_cpus
-    from brian_dendmem.engine.toolchain import usable_gpu
 
     try:
         gpu = usable_gpu()
@@ -75,7 +75,7 @@ if __name__ == "__main__":
 
     from benchmarks.__main__ import HEADER, line
     from brian_dendmem import InputError
-    from brian_dendmem.engine.toolchain import usable_gpu
+    from brian_dendmem.codegen.cuda_toolkit import usable_gpu
 
     try:
         usable_gpu()

@@ -1,10 +1,11 @@
 """Opens stored results, and guards the paths of new ones. It needs no Brian2."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from brian_dendmem.errors import InputError
 
@@ -47,6 +48,41 @@ def whole_file(path: Path, overwrite: bool, folder: Path | None = None) -> Itera
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+class HdfStream(io.FileIO):
+    """A new file for HDF5 to write. If a write fails, the error is raised as the block ends.
+
+    HDF5 itself must not hear of it, as it then crashes the process.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self._failure: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        whole = left = memoryview(data).cast("B")
+        with self._noting_failure():
+            while left:
+                left = left[super().write(left) :]
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        with self._noting_failure():
+            super().truncate(size)
+        return size or 0
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+        if self._failure:
+            raise self._failure
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._failure = self._failure or error
 
 
 def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":

@@ -14,7 +14,14 @@ from brian_dendmem import __version__
 from brian_dendmem.analysis.activity import ORDER, check_activity
 from brian_dendmem.errors import InputError
 from brian_dendmem.extras import MissingExtraError
-from brian_dendmem.result_files import as_path, check_output, newer_format, open_netcdf, whole_file
+from brian_dendmem.result_files import (
+    HdfStream,
+    as_path,
+    check_output,
+    newer_format,
+    open_netcdf,
+    whole_file,
+)
 
 FORMAT_VERSIONS = {"activity": 2, "analysis": 2, "network": 1}
 Data = TypeVar("Data", xr.DataArray, xr.Dataset)
@@ -49,8 +56,8 @@ def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool
     )
     packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
     try:
-        with whole_file(path, overwrite) as temporary:
-            stamped.to_netcdf(temporary, engine="h5netcdf", encoding=packed)
+        with whole_file(path, overwrite) as temporary, HdfStream(temporary) as stream:
+            stamped.to_netcdf(stream, engine="h5netcdf", encoding=packed)
     except OSError as error:
         raise InputError(f"cannot be written: {error}", place=str(path)) from None
 

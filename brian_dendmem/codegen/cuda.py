@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from brian2 import prefs
+from brian2cuda import device as cuda_device
 from brian2cuda.codeobject import CUDAStandaloneCodeObject
-from brian2cuda.utils import gputools
+from brian2cuda.utils import gputools, stringtools
 
 from brian_dendmem.codegen import TEMPLATE_CONSTANTS, cuda_toolkit
 
@@ -18,6 +19,11 @@ class CudaCode(CUDAStandaloneCodeObject):
     )
 
 
+def _in_single_precision(code: str) -> str:
+    """With float32, brian2cuda makes every literal a float. Ours stay double, as on the CPU."""
+    return code if "DENDMEM_INLINE" in code else stringtools.replace_floating_point_literals(code)
+
+
 def prepare_device(device: Any) -> None:
     """Raise unless the device can work here, and mend what brian2cuda 1.0b1 gets wrong.
 
@@ -25,18 +31,23 @@ def prepare_device(device: Any) -> None:
     """
     settings = prefs.devices.cuda_standalone.cuda_backend
     toolkit = cuda_toolkit.find_toolkit(settings.cuda_path)
-    home, release = toolkit.nvcc.parent.parent, float(toolkit.version.split()[1].rstrip(","))
     gputools.restore_cuda_installation(
-        {"cuda_path": str(home), "nvcc_path": str(toolkit.nvcc), "runtime_version": release}
+        {
+            "cuda_path": str(toolkit.nvcc.parent.parent),
+            "nvcc_path": str(toolkit.nvcc),
+            "runtime_version": toolkit.release,
+        }
     )
     capability = settings.compute_capability
     if settings.gpu_id is None or capability is not None:
+        capability = capability or cuda_toolkit.usable_gpu(settings.cuda_path).capability
+        cuda_toolkit.check_capability(toolkit, capability)
         # brian2cuda's own search needs a sample program that recent toolkits no longer ship.
         gputools.restore_gpu_selection(
             {
                 "available_gpus": [],
                 "selected_gpu_id": settings.gpu_id or 0,
-                "selected_gpu_compute_capability": capability or cuda_toolkit.find_gpu().capability,
+                "selected_gpu_compute_capability": capability,
             }
         )
     cls = type(device)
@@ -62,6 +73,7 @@ def prepare_device(device: Any) -> None:
 
         return prepare
 
+    cuda_device.replace_floating_point_literals = _in_single_precision
     device.generate_makefile = generate_makefile
     device._prepare_variableview_run_arg = in_lower_case(cls._prepare_variableview_run_arg)
     device._prepare_timed_array_run_arg = in_lower_case(cls._prepare_timed_array_run_arg)

@@ -13,11 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 
 from brian_dendmem.errors import InputError
 from brian_dendmem.result_files import as_path
 from brian_dendmem.sweeps.fingerprints import folder_digest
+from brian_dendmem.sweeps.locks import locked
 
 _DIGEST = "digest"
 _DEFAULT_MB = 500
@@ -43,22 +43,19 @@ def find(key: str) -> Path | None:
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
-    """A folder beside the entries, removed afterwards."""
+def building(key: str) -> Iterator[Path]:
+    """A folder beside the entries, removed afterwards. Others who want `key` wait meanwhile."""
     root = cache_folder()
     try:
         root.mkdir(parents=True, exist_ok=True)
-        temporary = tempfile.TemporaryDirectory(".tmp", dir=root, ignore_cleanup_errors=True)
+        with (
+            locked(root / f"{key[0]}.lock", wait=True),  # keys share a few lock files
+            tempfile.TemporaryDirectory(".tmp", dir=root, ignore_cleanup_errors=True) as name,
+        ):
+            yield Path(name)
     except OSError as error:
-        problem = f"cannot hold builds: {error.strerror}. Set DENDMEM_CACHE to a writable folder."
+        problem = f"cannot hold builds: {error.strerror}. Set DENDMEM_CACHE to another folder."
         raise InputError(problem, place=str(root)) from None
-    with temporary as name:
-        yield Path(name)
-
-
-def lock(key: str) -> FileLock:
-    """Held while an entry is built, so that others wait for it. Keys share a few lock files."""
-    return FileLock(cache_folder() / f"{key[0]}.lock")
 
 
 def publish(key: str, folder: Path) -> Path:

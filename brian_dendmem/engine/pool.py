@@ -11,14 +11,25 @@ from typing import Any
 from brian2 import BrianLogger, prefs
 from brian2.utils.logger import clean_up_logging
 
+from brian_dendmem.codegen.cuda_toolkit import check_room
 from brian_dendmem.engine import cache
+from brian_dendmem.engine.build import Build
 from brian_dendmem.engine.engines import Engine, RuntimeEngine, StandaloneEngine
 from brian_dendmem.engine.program import Program
 from brian_dendmem.engine.runtime import RuntimeServer
 from brian_dendmem.engine.standalone import compile_program
 from brian_dendmem.engine.toolchain import NO_COMPILER, compiler_identity
 from brian_dendmem.errors import SimulationError
-from brian_dendmem.sweeps.children import Brood, Child, PythonChild
+from brian_dendmem.sweeps.children import Brood, Child, PythonChild, WorkerDiedError
+
+_GPU_HEAP = 2**27  # bytes that every brian2cuda program reserves
+
+
+def gpu_bytes(build: Build, trials: int) -> int:
+    """About what the trials take on a GPU: their variables, and as much again for samples."""
+    if build.side_by_side:
+        return trials * len(group := build.groups[""]) * 16 * len(group.equations)
+    return 16 * sum(variable.size for variable in build.arrays.values())
 
 
 class EnginePool:
@@ -43,8 +54,10 @@ class EnginePool:
         engine = found[1] if found else self._start(program, key)
         try:
             yield engine
-        except BaseException:
+        except BaseException as error:
             self.brood.release(engine.child)
+            if isinstance(error, WorkerDiedError) and not self.brood.interrupted:
+                _check_gpu(program)
             raise
         if engine.manifest.single_use:
             self.brood.release(engine.child)
@@ -78,7 +91,9 @@ class EnginePool:
             with self._python(program) as child:
                 child.ask(RuntimeServer, program, self.backend, keep=True)
                 return RuntimeEngine(child)
-        entry = self.compiled(program)
+        if not (entry := cache.find(key)):
+            _check_gpu(program)  # now, not after half a minute of compiling
+            entry = self.compiled(program)
         with self.brood.start(lambda: Child([str(entry / "main")], entry)) as child:
             return StandaloneEngine(child, entry)
 
@@ -87,6 +102,11 @@ class EnginePool:
         with self.brood.start(lambda: PythonChild([program.build.call.maker])) as child:
             child.ask(_set_up_brian2, bool(program.gpu))
             yield child
+
+
+def _check_gpu(program: Program) -> None:
+    if program.gpu:
+        check_room(_GPU_HEAP + gpu_bytes(program.build, program.batch))
 
 
 def _set_up_brian2(for_gpu: bool) -> None:

@@ -14,14 +14,14 @@ from brian2.devices.device import all_devices
 from brian2.groups.neurongroup import Thresholder
 from brian2.synapses.synapses import SynapticPathway
 
-from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, find_toolkit
+from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, architecture, find_toolkit
 from brian_dendmem.codegen.rate_step import RateStep
 from brian_dendmem.codegen.trials import CppCode
 from brian_dendmem.engine import cache
 from brian_dendmem.engine.build import Build, is_events
 from brian_dendmem.engine.commands import ObjectInfo
 from brian_dendmem.engine.program import Assembly, Program, assemble
-from brian_dendmem.engine.toolchain import FLAGS, compiler, run_compilers
+from brian_dendmem.engine.toolchain import FLAGS, RESOURCES, compiler, run_compilers
 from brian_dendmem.errors import InputError
 
 _SERVER, _STREAM = "dendmem_server.h", "dendmem_stream.h"
@@ -31,13 +31,13 @@ _AS_BRIAN2_DOES = ("-ffast-math", "-fno-finite-math-only")
 
 def compile_program(program: Program, key: str) -> Path:
     """Make the cache's entry for `program`, unless another process has by now."""
-    with cache.scratch() as scratch, cache.lock(key):
+    with cache.building(key) as scratch:
         if entry := cache.find(key):
             return entry
         project, product = scratch / "project", scratch / "product"
         _generate(program, project, product)
         if program.gpu:
-            _compile_for_gpu(project, program.gpu)
+            (product / RESOURCES).write_text(_compile_for_gpu(project, program.gpu))
         else:
             _compile(project, program.build)
         (project / "main").rename(product / "main")
@@ -223,19 +223,11 @@ def _compile(project: Path, build: Build) -> None:
     run_compilers([[*command, "-ffast-math", "-Wl,-S", *objects, "-o", "main"]], project)
 
 
-def _compile_for_gpu(project: Path, capability: float) -> None:
-    """Nothing here depends on this computer's processor, so a login node can build for another."""
+def _compile_for_gpu(project: Path, capability: float) -> str:
+    """Gives the report of ptxas. Nothing here depends on this computer's processor."""
     toolkit = find_toolkit()
     lines = ["#define DENDMEM_SERVER", *_together(_code_objects(project, ".cu"))]
     (project / "all.cu").write_text("\n".join([*lines, *_support(project, ".cu")]))
-    command = [
-        str(toolkit.nvcc),
-        *NVCC_FLAGS,
-        f"-arch=sm_{round(capability * 10)}",
-        "-I.",
-        "-O1",
-        "-rdc=true",
-    ]
-    run_compilers(
-        [[*command, "all.cu", *toolkit.link_curand(project), "-lcurand", "-o", "main"]], project
-    )
+    command = [str(toolkit.nvcc), *NVCC_FLAGS, f"-arch={architecture(capability)}", "-I.", "-O1"]
+    command += ["-rdc=true", "-Xptxas=-v", "all.cu", *toolkit.link_curand(project), "-lcurand"]
+    return run_compilers([[*command, "-o", "main"]], project)[0]

@@ -1,15 +1,16 @@
 """The C++ compiler, and what tells its programs apart."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from brian_dendmem.codegen import cuda_toolkit
-from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, Gpu, find_toolkit
+from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, find_toolkit
 from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import SimulationError
 from brian_dendmem.sweeps.fingerprints import digest
@@ -18,6 +19,7 @@ FLAGS = (
     *("-std=c++17", "-w", "-march=native", "-fno-math-errno", "-fno-trapping-math"),
     "-DDENDMEM_OWN_FLAGS",  # so the headers need not guard against those of a script
 )
+RESOURCES = "ptxas.txt"  # beside a GPU's program
 NO_COMPILER = (
     "no working C++ compiler was found. Install g++ (Debian: apt install g++; macOS: "
     "xcode-select --install), or name one in the variable CXX."
@@ -55,16 +57,27 @@ def toolchain_identity(gpu: float | None) -> object:
     return (find_toolkit(), NVCC_FLAGS, gpu) if gpu else compiler_identity()
 
 
-def usable_gpu() -> Gpu:
-    """This computer's GPU, if everything that CUDA needs is here."""
-    cuda_toolkit.find_toolkit()
-    return cuda_toolkit.find_gpu()
+class Resources(NamedTuple):
+    """What each thread of a kernel takes."""
+
+    registers: int
+    spilled: int  # bytes that found no register
 
 
-def run_compilers(commands: list[list[str]], folder: Path) -> None:
-    """Run the commands, as many at a time as cores allow."""
+def kernel_resources(entry: Path) -> dict[str, Resources]:
+    """By the name of each code object of a GPU's program in the cache."""
+    found = re.findall(
+        r"properties for \S*_run_kernel_(\w+?)_codeobject\w*\n.* (\d+) bytes spill stores.*\n"
+        r".*Used (\d+) registers",
+        (entry / RESOURCES).read_text(),
+    )
+    return {name: Resources(int(registers), int(spilled)) for name, spilled, registers in found}
 
-    def run(arguments: list[str]) -> None:
+
+def run_compilers(commands: list[list[str]], folder: Path) -> list[str]:
+    """Run the commands, as many at a time as cores allow, and give their messages."""
+
+    def run(arguments: list[str]) -> str:
         done = subprocess.run(
             arguments,
             cwd=folder,
@@ -75,6 +88,7 @@ def run_compilers(commands: list[list[str]], folder: Path) -> None:
         )
         if done.returncode:
             raise SimulationError(f"the compiler failed:\n{done.stderr[-2000:]}")
+        return done.stderr
 
     with ThreadPoolExecutor(allowed_cpus()) as pool:
-        list(pool.map(run, commands))
+        return list(pool.map(run, commands))

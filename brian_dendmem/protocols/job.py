@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from brian2.units.fundamentalunits import get_dimensions
 
-from brian_dendmem.codegen.cuda_toolkit import Gpu
+from brian_dendmem.codegen.cuda_toolkit import Gpu, usable_gpu
+from brian_dendmem.cores import allowed_memory
 from brian_dendmem.engine.build import Build
 from brian_dendmem.engine.makers import Globals, named_globals, put_globals
-from brian_dendmem.engine.pool import EnginePool
+from brian_dendmem.engine.pool import EnginePool, gpu_bytes
 from brian_dendmem.engine.program import Program, tuning
-from brian_dendmem.engine.toolchain import usable_gpu
 from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.units import shown_unit
 from brian_dendmem.protocols.batch import Batch
@@ -20,7 +20,7 @@ from brian_dendmem.protocols.checks import check_layout
 from brian_dendmem.protocols.plan import Plan
 from brian_dendmem.protocols.runs import Row
 from brian_dendmem.sweeps.children import WorkerDiedError
-from brian_dendmem.sweeps.executors import Chunk
+from brian_dendmem.sweeps.executors import CHUNK_BYTES, Chunk
 from brian_dendmem.sweeps.stores import IDENTITY
 
 # How much longer than in C++ a neuron's step takes, and a step's own seconds, whatever the batch.
@@ -69,9 +69,8 @@ class Job:
         if not build.side_by_side:
             return 1
         if self.pool.backend == "cuda":
-            # Halved until its variables, and as much again for samples, fit the GPU's memory.
-            trials, group = best.gpu_batch, build.groups[""]
-            while self.gpu and trials * len(group) * 16 * len(group.equations) > self.gpu.memory:
+            trials = best.gpu_batch
+            while self.gpu and gpu_bytes(build, trials) > self.gpu.memory:
                 trials //= 2
             return self._batch or max(1, trials)
         full = self._batch or best.batch
@@ -80,8 +79,11 @@ class Job:
     @property
     def grain(self) -> int:
         """The fewest runs that are worth a chunk."""
-        build = self.plan.first_start.build
-        return tuning(build).tile if self.pool.backend == "cpp" else self.batch_size(build)
+        build, backend = self.plan.first_start.build, self.pool.backend
+        runs = tuning(build).tile if backend == "cpp" else self.batch_size(build)
+        # A GPU idles with less than a batch, so that is worth much memory: a few are held at once.
+        room = allowed_memory() // 8 if backend == "cuda" else CHUNK_BYTES
+        return max(1, min(runs, room // max(self.run_bytes, 1)))
 
     @property
     def run_bytes(self) -> int:
@@ -221,4 +223,4 @@ def _elsewhere(
             "arguments, and the generators that Brian2's seed() reaches.",
             ("model",),
         )
-    return Job(plan, EnginePool(backend, spare=64), batch)
+    return Job(plan, EnginePool(backend, spare=2 if backend == "cuda" else 64), batch)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,12 +15,13 @@ import numpy as np
 from brian2.units.fundamentalunits import get_dimensions
 
 from brian_dendmem import __version__
+from brian_dendmem.cores import allowed_memory
 from brian_dendmem.errors import InputError
 from brian_dendmem.parameters.units import shown_unit, tidy
 from brian_dendmem.protocols.checks import some_rows
 from brian_dendmem.protocols.job import padded
 from brian_dendmem.protocols.plan import Plan
-from brian_dendmem.result_files import FORMAT_VERSION
+from brian_dendmem.result_files import FORMAT_VERSION, HdfStream
 from brian_dendmem.sweeps.executors import Chunk
 from brian_dendmem.sweeps.stores import ChunkFolder
 
@@ -125,10 +127,11 @@ class InMemory:
         self.events: dict[str, list[tuple[range, np.ndarray]]] = {
             output.name: [] for output in plan.outputs if output.kind == "events"
         }
-        if _bytes(plan) > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2:
+        if _bytes(plan) > (memory := allowed_memory()) / 2:
             raise InputError(
-                f"the result would take {_bytes(plan) / 1e9:,.1f} GB, over half of this "
-                "computer's memory. Give run() an output file, or record less often.",
+                f"the result would take {_bytes(plan) / 1e9:,.1f} GB, over half of the "
+                f"{memory / 1e9:,.1f} GB of memory that this process may use. Give run() an "
+                "output file, or record less often.",
                 ("record", "every"),
             )
         self._leading = len(plan.runs.shape) + 1
@@ -165,6 +168,12 @@ class InMemory:
 
 def check_disk(plan: Plan, chunks: ChunkFolder, output: Path) -> None:
     """Raise unless the disk has room for the missing chunks, and for the result."""
+    if 0 <= (most := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) < _bytes(plan):
+        raise InputError(
+            f"{output} needs {_bytes(plan) / 1e9:,.3f} GB, but files are limited to "
+            f"{most / 1e9:,.3f} GB. Raise ulimit -f, record less often, or lower trials.",
+            ("record", "every"),
+        )
     needed = _bytes(plan) * (1 + sum(map(len, chunks.missing)) / plan.runs.count)
     if needed + 2**20 > (free := shutil.disk_usage(chunks.folder).free):
         raise InputError(
@@ -192,8 +201,8 @@ def _write_file(
     path: Path, skeleton: Labels, layout: Layout, chunks: Iterable[tuple[range, Chunk]]
 ) -> None:
     """Write a result chunk by chunk, holding one at a time."""
-    # HDF5 lays the file out, and plain writes fill it: they fail cleanly on a full disk.
-    with h5netcdf.File(path, "w") as file:
+    # HDF5 lays the file out, and plain writes fill it.
+    with HdfStream(path) as layer, h5netcdf.File(layer, "w") as file:
         file.attrs.update(skeleton.attrs)
         along = {name for name, (dims, _, _) in skeleton.coords.items() if dims == name}
         file.attrs["coordinates"] = " ".join(name for name in skeleton.coords if name not in along)

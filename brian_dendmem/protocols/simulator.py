@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from brian_dendmem.codegen.cuda_toolkit import usable_gpu
 from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.engine.builder import Builder
 from brian_dendmem.engine.pool import EnginePool
-from brian_dendmem.engine.toolchain import NO_COMPILER, compiler_identity, usable_gpu
+from brian_dendmem.engine.toolchain import NO_COMPILER, compiler_identity
 from brian_dendmem.errors import InputError, at_least, under, unknown
 from brian_dendmem.protocols import results
 from brian_dendmem.protocols.checks import check, check_draws

@@ -17,6 +17,7 @@ from brian_dendmem.errors import DendmemError, InputError, SimulationError
 from brian_dendmem.sweeps import worker
 
 _LIBRARIES = ("brian_dendmem", "brian2", "pydantic", "builtins", "abc")
+_LOADER_FAILED = 127
 _packing = threading.Lock()
 
 
@@ -70,10 +71,11 @@ class Child:
 
     def died(self) -> WorkerDiedError:
         """The error for a pipe that has closed."""
-        return WorkerDiedError(
-            f"a worker process ended with status {self.process.wait()}. See any message above. "
-            "If it ran out of memory, use fewer workers."
-        )
+        status = self.process.wait()
+        mend = "See any message above. If it ran out of memory, use fewer workers."
+        if status == _LOADER_FAILED:
+            mend = "It lacks the library named above. Add that one's folder to LD_LIBRARY_PATH."
+        return WorkerDiedError(f"a worker process ended with status {status}. {mend}")
 
     def interrupt(self) -> None:
         """End the process and any compilers that it has started. Any thread may call this."""

@@ -1,20 +1,19 @@
 """Where finished chunks wait on disk until the whole is done, safe from a kill."""
 
-import io
 import json
 import shutil
 import threading
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from brian_dendmem.errors import InputError, SimulationError
 from brian_dendmem.result_files import check_output, whole_file
 from brian_dendmem.sweeps.executors import Chunk
+from brian_dendmem.sweeps.locks import locked
 
 IDENTITY = ".identity"  # in a chunk: a digest of what its runs computed
 
@@ -24,27 +23,29 @@ def workspace(output: Path, overwrite: bool) -> Iterator[Path]:
     """The folder for a result's chunks, held by one run at a time."""
     check_output(output, overwrite)
     folder = output.with_name(f"{output.name}.partial")
-    lock = FileLock(folder / "lock")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=0)
-    except Timeout:
-        problem = "is being written by another run. Wait for it, or choose another name."
-        raise InputError(problem, place=str(output)) from None
-    except OSError as error:
-        problem = f"cannot be written: {error.strerror}. Choose another folder."
-        raise InputError(problem, place=str(output)) from None
-    try:
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder / "lock", wait=False))
+        except BlockingIOError:
+            problem = "is being written by another run. Wait for it, or choose another name."
+            raise InputError(problem, place=str(output)) from None
+        except OSError as error:
+            problem = f"cannot be written: {error.strerror}. Choose another folder."
+            raise InputError(problem, place=str(output)) from None
+        stack.callback(_tidy, folder)
         check_output(output, overwrite)
         yield folder
-    finally:
-        with suppress(OSError):
-            for part in folder.glob("*/"):
-                if part.is_dir() and (part / "seed").exists() and not any(part.glob("*.npz")):
-                    shutil.rmtree(part)
-            if [path.name for path in folder.iterdir()] == ["lock"]:
-                shutil.rmtree(folder)
-        lock.release()
+
+
+def _tidy(folder: Path) -> None:
+    """Remove what holds no finished work."""
+    with suppress(OSError):
+        for part in folder.glob("*/"):
+            if part.is_dir() and (part / "seed").exists() and not any(part.glob("*.npz")):
+                shutil.rmtree(part)
+        if {path.name for path in folder.iterdir()} <= {"lock"}:
+            shutil.rmtree(folder)
 
 
 class ChunkFolder:
@@ -85,10 +86,9 @@ class ChunkFolder:
     def keep(self, runs: range, chunk: Chunk) -> None:
         """Take a finished chunk."""
         arrays = {f"_{name}": rows for name, rows in chunk.items() if name != IDENTITY}
-        path, buffer = self.folder / f"{runs.start}-{runs.stop}-{chunk[IDENTITY]}.npz", io.BytesIO()
-        np.savez(buffer, **arrays)  # type: ignore[arg-type]
-        with self.writing(path, overwrite=True) as temporary:
-            temporary.write_bytes(buffer.getbuffer())
+        path = self.folder / f"{runs.start}-{runs.stop}-{chunk[IDENTITY]}.npz"
+        with self.writing(path, overwrite=True) as temporary, temporary.open("wb") as file:
+            np.savez(file, **arrays)  # type: ignore[arg-type]
         self._note(runs, path, chunk)
 
     def chunks(self) -> Iterator[tuple[range, Chunk]]:

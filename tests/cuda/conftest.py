@@ -1,6 +1,7 @@
 """Where CUDA code can be tested: with nvcc, in the emulator, and on a GPU."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import brian2 as b
@@ -29,19 +30,26 @@ def nvcc():
 def gpu():
     """Options of `run` for the GPU."""
     try:
-        cuda_toolkit.find_toolkit()
-        cuda_toolkit.find_gpu()
+        cuda_toolkit.usable_gpu()
     except InputError as error:
         pytest.skip(error.problem)
     return {"backend": "cuda"}
 
 
+@pytest.fixture(scope="session")
+def emulated_driver(tmp_path_factory):
+    library = tmp_path_factory.mktemp("driver") / cuda_toolkit.DRIVER
+    subprocess.run(["c++", "-shared", "-fPIC", EMULATOR / "driver.cpp", "-o", library], check=True)
+    return library
+
+
 @pytest.fixture
-def emulator(monkeypatch):
-    """Options of `run` for the emulator."""
+def emulator(monkeypatch, emulated_driver):
+    """Options of `run` for the emulator, which the processes that the test starts use too."""
     monkeypatch.setenv("CUDA_PATH", str(EMULATOR))
     require_toolkit()
-    monkeypatch.setattr(cuda_toolkit, "find_gpu", lambda: cuda_toolkit.Gpu("emulator", 8.0, 4e9))
+    monkeypatch.setattr(cuda_toolkit, "DRIVER", str(emulated_driver))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(emulated_driver.parent), prepend=os.pathsep)
     return {"backend": "cuda", "batch": 3}
 
 

@@ -16,6 +16,7 @@ from support import run, table
 from brian_dendmem import BistableRing, Protocol, RateAutapse, SpikingAutapse
 from brian_dendmem.codegen import cuda_toolkit
 from brian_dendmem.engine.pool import EnginePool
+from brian_dendmem.engine.toolchain import kernel_resources
 from brian_dendmem.protocols.job import Job
 
 
@@ -113,6 +114,8 @@ def test_each_model_compiles_and_links(name, dendmem, nvcc):
     assert done.exit_code == 0, done.stderr
     program = Path(done.stdout.removeprefix("Built ").strip(), "main")
     assert b"sm_80" in program.read_bytes()
+    print(kernels := kernel_resources(program.parent))
+    assert kernels and not any(each.spilled for each in kernels.values())
     assert (
         "not found" not in subprocess.run(["ldd", program], capture_output=True, text=True).stdout
     )
@@ -172,6 +175,39 @@ def test_a_script_agrees_with_numpy_and_takes_run_args(device, cuda_script, nump
     assert cells.spike_count[0] > 0 and autapse.v[0] != autapse.v[1]
     b.device.run(run_args={ring.I_stim: np.arange(180.0)})
     np.testing.assert_array_equal(ring.I_stim[:], np.arange(180))
+
+
+def test_a_script_in_single_precision_agrees_with_the_cpu(
+    device, cuda_script, numpy_target, monkeypatch
+):
+    monkeypatch.setitem(b.prefs, "core.default_float_dtype", np.float32)
+
+    def state(ring, autapse, cells, readout):
+        found = ring.v[:], ring.n_up[:], readout.amplitude[:], cells.v_dend_1_[:] * 1000
+        return list(map(np.array, found))
+
+    expected, build = state(*three_models()), cuda_script()
+    models = three_models()
+    plain = b.NeuronGroup(501, "dx/dt = xi / sqrt(ms) : 1", dt=b.ms, method="euler", name="plain")
+    b.Network(plain).run(4 * b.ms)
+    build()
+    assert plain.x[:].dtype == np.float32
+    for found, wanted in zip(state(*models), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=0.01)
+    assert np.std(plain.x[:]) == pytest.approx(2, rel=0.15)
+
+
+def test_each_noise_term_has_numbers_of_its_own(device, cuda_script):
+    build = cuda_script()
+    extra = "da/dt = xi_1 / sqrt(ms) : 1\ndc/dt = xi_2 / sqrt(ms) : 1"
+    ring = BistableRing(trials=3, extra=extra, name="ring")
+    autapses = RateAutapse(trials=1001, extra=extra, name="autapses")
+    b.Network(ring, autapses).run(b.ms)
+    build()
+    for group in (ring, autapses):
+        drawn = np.concatenate([group.a[:], group.c[:]])
+        assert len(np.unique(drawn)) == len(drawn)
+        assert np.std(drawn) == pytest.approx(1, rel=0.1)
 
 
 def test_the_references_on_a_gpu(gpu):

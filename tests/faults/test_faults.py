@@ -8,8 +8,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import xarray as xr
@@ -106,20 +106,20 @@ def test_a_dead_engine_is_replaced_and_a_second_run_is_turned_away(tmp_path, und
 @pytest.fixture
 def disk_fills(monkeypatch):
     """Call it with how many more files fit; it returns the list of the runs that get simulated."""
-    write, simulate, left, simulated = Path.write_bytes, job.Job.run, [0], []
+    write, simulate, left, simulated = np.savez, job.Job.run, [0], []
 
-    def write_bytes(path, data):
+    def savez(file, **arrays):
         left[0] -= 1
         if left[0] < 0:
-            write(path, data[:100])
+            file.write(bytes(100))
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return write(path, data)
+        write(file, **arrays)
 
     def counted(self, runs, tick):
         simulated.extend(runs)
         return simulate(self, runs, tick)
 
-    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    monkeypatch.setattr(np, "savez", savez)
     monkeypatch.setattr(job.Job, "run", counted)
 
     def after(files):

@@ -4,6 +4,7 @@
 //
 // If EMULATOR_COUNTS names a file of two 64-bit zeros, launches and copies are counted there, and
 // the models' kernels are left out, so that a protocol of any length can be counted.
+// EMULATOR_FREE is the free memory, in bytes, here and in driver.cpp.
 #pragma once
 #include <fcntl.h>
 #include <sanitizer/asan_interface.h>
@@ -135,7 +136,7 @@ template <class To, class From> To emulated_bits(From from) { To to; memcpy(&to,
 #define __float_as_int(x) emulated_bits<int, float>(x)
 #define __int_as_float(x) emulated_bits<float, int>(x)
 
-enum cudaError { cudaSuccess };
+enum cudaError { cudaSuccess, cudaErrorMemoryAllocation = 2 };
 using cudaError_t = cudaError;
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum { cudaLimitMallocHeapSize };
@@ -147,7 +148,7 @@ DOES_NOTHING(cudaGetDeviceProperties, cudaSuccess)
 DOES_NOTHING(cudaDeviceSetLimit, cudaSuccess)
 DOES_NOTHING(cudaDeviceSynchronize, cudaSuccess)
 DOES_NOTHING(cudaGetLastError, cudaSuccess)
-DOES_NOTHING(cudaGetErrorString, "")
+DOES_NOTHING(cudaGetErrorString, "out of memory")
 DOES_NOTHING(cudaProfilerStart, cudaSuccess)
 DOES_NOTHING(cudaProfilerStop, cudaSuccess)
 DOES_NOTHING(cudaFuncGetAttributes, cudaSuccess)
@@ -161,7 +162,7 @@ template <class T> cudaError cudaMalloc(T** p, size_t bytes) {
     const size_t room = bytes / 4096 * 4096 + 2 * 4096;
     ASAN_POISON_MEMORY_REGION(at + bytes, room - bytes);
     used += room, blocks[at] = bytes, *p = (T*)at;
-    require(used < ARENA, "out of memory");
+    if (used > (getenv("EMULATOR_FREE") ? atof(getenv("EMULATOR_FREE")) : ARENA)) return cudaErrorMemoryAllocation;
     Open open;
     memset(at, 0xff, bytes);  // NaN, so that reading it unset shows
     return cudaSuccess;
