@@ -20,6 +20,7 @@ FAULTS = {
     2: "k_up was set to a number of dendrites that a neuron does not reach. Keep it in range.",
     3: "a threshold fell below zero. Keep them at zero or above.",
 }
+_SHARED_BYTES = 2**15  # of the 48 KB that every GPU gives a block
 _BITS = 2  # the word at which a neuron's bits begin
 
 
@@ -99,7 +100,18 @@ class RateStep(TrialUpdater):
         own = {name: getattr(self, name) for name in ("words", "points", "seen")}
         absent = {"_output", "_each_T_up", "_each_T_down"} - set(self.arrays)
         own |= dict.fromkeys(sorted(absent), "")
-        return {**super().template_values(), **own, "recounts": int(self.recounts)}
+        own |= {"recounts": int(self.recounts), **self._on_a_gpu()}
+        return {**super().template_values(), **own}
+
+    def _on_a_gpu(self) -> dict[str, Any]:
+        """A ring's threads, and the arrays that they keep in shared memory if it has room."""
+        group, n = self.group, self.group.block_size
+        if n == 1 and not self.points:
+            return {"threads": 1, "staged": []}
+        busiest = ["_rate", "z", "n_up", "_low", "_high", *sorted(group.equations.diff_eq_names)]
+        # In a script each launch is one step, and other code may look at any neuron.
+        staged = [] if self.spreads_total else busiest[: _SHARED_BYTES // (8 * n)]
+        return {"threads": min(-(-n // 64) * 32, 256), "staged": staged}
 
     def create_code_objects(self, run_namespace: Mapping[str, Any]) -> None:
         super().create_code_objects(run_namespace)

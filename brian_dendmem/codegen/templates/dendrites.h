@@ -200,36 +200,37 @@ DENDMEM_INLINE double dendmem_total_rate(const double* a, const double* b, const
 
 // One step of one ring's dendrites and noise. Returns the ring's summed rate.
 #ifdef __CUDACC__
-static __device__ inline double dendmem_before_soma(DENDMEM_ARGUMENTS) {  // called by all the threads of a block
+// All of the ring's threads call it. They are a block, or for a single neuron one thread.
+static __device__ inline double dendmem_before_soma(DENDMEM_ARGUMENTS) {
     const DendmemRing ring = DENDMEM_RING;
-    __shared__ double lane[24], total;
-    __shared__ bool any_stale;
-    dendmem_block_normals(z, n, sigma != 0, key + salt, step);
-    bool stale = recounts || dendmem_is_stale(ring, threadIdx.x, blockDim.x);
-    if (dendmem_words) {
-        if (threadIdx.x == 0) any_stale = false;
-        __syncthreads();
-        if (stale) any_stale = true;
-        __syncthreads();
-        stale = any_stale;
-    }
+    const int threads = {{threads}}, own = threadIdx.x % threads;
+    const auto wait = [] { if (threads > 1) __syncthreads(); };
+    bool stale = recounts || dendmem_is_stale(ring, own, threads);
+    if (dendmem_words && threads > 1) stale = __syncthreads_or(stale);
     if (stale) {
         const bool recounting = recounts || seen[0] < 0;
-        for (int j = threadIdx.x; j < n && recounting; j += blockDim.x) n_up[j] = 0;
-        __syncthreads();
-        for (int j = threadIdx.x; j < n && recounting; j += blockDim.x) dendmem_recount(ring, j, fault);
-        if (threadIdx.x == 0) dendmem_note(ring, fault);
-        __syncthreads();
+        for (int j = own; j < n && recounting; j += threads) n_up[j] = 0;
+        wait();
+        for (int j = own; j < n && recounting; j += threads) dendmem_recount(ring, j, fault);
+        if (own == 0) dendmem_note(ring, fault);
+        wait();
     }
-    for (int j = threadIdx.x; j < n; j += blockDim.x)
+    for (int j = own; j < n; j += threads)
         if (stale || dendmem_is_woken(ring, j)) dendmem_settle(ring, j);
-    if (threadIdx.x < 24) {
-        double sum = 0;
-        for (int j = threadIdx.x; j < n - n % 24; j += 24) sum += r[j];
-        lane[threadIdx.x] = sum;
+    if (threads == 1) {
+        z[0] = sigma != 0 ? dendmem_normal(key + salt, step) : 0;
+        return dendmem_total_rate(r, r, r, r, 1);
     }
-    __syncthreads();
-    if (threadIdx.x == 0) total = dendmem_total_rate(lane, lane + 8, lane + 16, r, n);
+    dendmem_block_normals(z, n, sigma != 0, key + salt, step);
+    __shared__ double lane[24], total;
+    const int l = own - (threads - 32);
+    if (l >= 0) {  // the last warp has the fewest neurons
+        double sum = 0;
+        for (int j = l; l < 24 && j < n - n % 24; j += 24) sum += r[j];
+        if (l < 24) lane[l] = sum;
+        __syncwarp();
+        if (l == 0) total = dendmem_total_rate(lane, lane + 8, lane + 16, r, n);
+    }
     __syncthreads();
     return total;
 }

@@ -116,6 +116,14 @@ inline void launch(bool is_ours, const char* name, std::function<void()> kernel,
 extern "C" __attribute__((weak)) const char* __asan_default_options() { return "detect_leaks=0:detect_stack_use_after_return=0"; }
 
 inline void __syncthreads() { emulator::wait_for(emulator::block); }
+inline int __syncthreads_or(int vote) {
+    static bool votes[1024];
+    votes[threadIdx.x] = vote;
+    __syncthreads();
+    vote = std::count(votes, votes + blockDim.x, true) > 0;
+    __syncthreads();
+    return vote;
+}
 inline void __syncwarp() { emulator::wait_for(emulator::warp); }
 template <class T> T __shfl_sync(unsigned, T value, int lane) {
     static T offered[2][1024];  // in turns, as a thread can be one exchange ahead of another
