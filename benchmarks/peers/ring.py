@@ -28,8 +28,8 @@ def bump() -> np.ndarray:
     return v
 
 
-def with_jax(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
-    """A scan in float32, with one trial for each of `gaps`."""
+def with_jax(gaps: np.ndarray, steps: int, every: int = 0) -> tuple[float, np.ndarray]:
+    """A scan in float32, with one trial for each of `gaps`. It can record `every` so many steps."""
     import jax
     import jax.numpy as jnp
 
@@ -52,12 +52,17 @@ def with_jax(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:
     was_up = WEIGHTS[:, None] * np.maximum(start, 0)[(np.arange(N) + OFFSETS[:, None]) % N] > 3
     bits = (was_up << np.arange(len(OFFSETS))[:, None]).sum(0).astype(np.uint32)
     state = [jnp.tile(each, (len(gaps), 1)) for each in (start.astype(np.float32), bits)]
-    keys = jax.random.split(jax.random.key(0), steps)
-    scan = jax.jit(lambda state, keys: jax.lax.scan(step, tuple(state), keys)[0][0])
+    keys = jax.random.split(jax.random.key(0), steps).reshape(-1, every or steps)
+
+    def stretch(state, keys):
+        state = jax.lax.scan(step, state, keys)[0]
+        return state, jnp.maximum(state[0], 0)
+
+    scan = jax.jit(lambda state, keys: jax.lax.scan(stretch, tuple(state), keys)[1])
     compiled = scan.lower(state, keys).compile()
     begun = time.perf_counter()
-    v = np.asarray(compiled(state, keys))
-    return time.perf_counter() - begun, np.maximum(v, 0)
+    rates = np.asarray(compiled(state, keys))
+    return time.perf_counter() - begun, rates[-1]
 
 
 def with_numba(gaps: np.ndarray, steps: int) -> tuple[float, np.ndarray]:

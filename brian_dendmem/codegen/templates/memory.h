@@ -50,8 +50,8 @@ constexpr unsigned THREADS = 256;
 static unsigned blocks_for(size_t work) { return std::min<size_t>(work / THREADS + 1, 4096); }
 
 template <class Word> __global__ void copy_kernel(const Pieces p) {
-    const size_t run = p.count * p.bytes, stride = gridDim.x * THREADS * sizeof(Word);
-    for (size_t at = (blockIdx.x * THREADS + threadIdx.x) * sizeof(Word); at < p.rows * run; at += stride) {
+    const size_t run = p.count * p.bytes, stride = gridDim.x * blockDim.x * sizeof(Word);
+    for (size_t at = (blockIdx.x * blockDim.x + threadIdx.x) * sizeof(Word); at < p.rows * run; at += stride) {
         const size_t row = at / run, place = at % run, offset = p.offsets ? p.offsets[place / p.bytes] : 0;
         *(Word*)(p.to + row * p.to_pitch + place) = *(const Word*)(p.from + row * p.pitch + offset + place % p.bytes);
     }
@@ -77,7 +77,7 @@ static const char* readable(const char* data, size_t bytes) {
 
 // `log` starts with its number of entries.
 __global__ void log_kernel(int64_t* log, const int32_t* events, int64_t size, int64_t step) {
-    for (int k = blockIdx.x * THREADS + threadIdx.x; k < events[size]; k += gridDim.x * THREADS) {
+    for (int k = blockIdx.x * blockDim.x + threadIdx.x; k < events[size]; k += gridDim.x * blockDim.x) {
         int64_t* entry = log + 1 + 2 * atomicAdd((unsigned long long*)log, 1ull);
         entry[0] = events[k], entry[1] = step;
     }

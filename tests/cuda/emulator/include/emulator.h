@@ -10,14 +10,7 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <ucontext.h>
-#include <algorithm>
-#include <cassert>
-#include <cstring>
-#include <functional>
-#include <map>
-#include <numeric>
-#include <random>
-#include <utility>
+#include <bits/stdc++.h>
 
 #define __CUDACC__ 1
 #define __host__
@@ -86,12 +79,13 @@ inline void launch(bool is_ours, const char* name, std::function<void()> kernel,
     require(grid > 0 && threads > 0 && threads <= 1024, "a launch has a bad shape");
     counts->launches++;
     if (counts_file && name[0] == '_') return;
+    if (counts_file) grid = threads = 1;  // the server's kernels take any shape
     Open open;
     body = kernel, gridDim.x = grid, blockDim.x = threads;
     for (blockIdx.x = grid; blockIdx.x--;) {
         unstarted.resize(threads);
         std::iota(unstarted.begin(), unstarted.end(), 0);
-        if (is_ours && !counts_file) std::shuffle(unstarted.begin(), unstarted.end(), shuffler);
+        if (is_ours) std::shuffle(unstarted.begin(), unstarted.end(), shuffler);
         Fibre* end = fibres;
         for (; !unstarted.empty(); resume(end++)) {
             getcontext(&end->context);
@@ -201,6 +195,11 @@ template <class T> struct device_vector {
     using value_type = T;
     T* start = nullptr;
     size_t count = 0;
+    device_vector& operator=(const host_vector<T>& other) {
+        resize(other.size());
+        cudaMemcpy(start, other.data(), count * sizeof(T), cudaMemcpyHostToDevice);
+        return *this;
+    }
     size_t size() const { return count; }
     T* data() { return start; }
     T& operator[](size_t i) { return start[i]; }
