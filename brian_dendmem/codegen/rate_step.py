@@ -50,7 +50,7 @@ class RateStep(TrialUpdater):
         sizes |= {
             "_output": n * self.has_output,
             "_words": n * self.words,
-            "_work": 16 * self.points,
+            "_work": self.points and 24 * self.points + 16,
         }
         sizes, tables = {name: size for name, size in sizes.items() if size}, parameters.tables()
         for name, size in sizes.items():

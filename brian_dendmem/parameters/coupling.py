@@ -19,7 +19,7 @@ _DENSE_FROM = 0.15  # the share of entries from which it is quicker to take all
 class Coupling(NamedTuple):
     """A matrix in the form that is quickest to apply.
 
-    `links` starts with the form. By distance, `strengths` has the roots of unity and then the
+    `links` starts with the form. By distance, `strengths` has the profile's
     spectra. A dense matrix has its columns there. A sparse one has its entries, and in `links` the
     start of each row and then each entry's column.
     """
@@ -33,6 +33,7 @@ class Coupling(NamedTuple):
         return {"_links": self.links, "_strengths": self.strengths}
 
 
+@lru_cache(maxsize=16)
 def transform_points(n: int) -> int:
     """The length of a ring's transform, in eights of neurons.
 
@@ -72,30 +73,29 @@ def ring_coupling(weights: Weights, n: int) -> Coupling:
 
 
 def _spectra(by_offset: Array) -> Array:
-    """For each frequency and each of the 15 distances within a point, real parts first."""
+    """What ``dendmem_mix`` reads, the roots of unity, and the plain spectrum for NumPy."""
     n = len(by_offset)
     points, offsets = transform_points(n), np.arange(1 - n, n)
-    padded = np.zeros(8 * points)
+    padded, k = np.zeros(8 * points), np.arange(points // 2 + 1)
     padded[offsets] = by_offset[offsets]
-    shifted = padded.take(np.add.outer(8 * np.arange(points), np.arange(-7, 8)), mode="wrap")
-    spectra = np.fft.rfft(shifted, axis=0) / (2 * points)  # the kernel's spectra are doubled
+    # By stretch of four neurons, and by the seven distances within one. The eighth makes room.
+    shifted = padded.take(np.add.outer(4 * np.arange(2 * points), np.arange(-3, 5)), mode="wrap")
+    mixing = np.fft.fft(shifted, axis=0)[np.stack([k, k + points], axis=1)] / (4 * points)
+    mixing[:, :, 7] = np.exp(-1j * np.pi * k / points)[:, None]
     roots = np.exp(-2j * np.pi * np.arange(points) / points)
-    return np.concatenate([roots.view(float), np.hstack([spectra.real, spectra.imag]).ravel()])
+    parts = np.stack([mixing.real, mixing.imag], axis=2).ravel()
+    return np.concatenate([parts, roots.view(float), np.fft.rfft(padded).view(float)])
 
 
 def weighted_sums(links: Indices, strengths: Array, r: Array) -> Any:
     """The coupling applied to each row of `r`."""
-    rings, n = r.shape
+    n = r.shape[1]
     if links[0] == DENSE:
         return np.einsum("tj,ji->ti", r, strengths.reshape(n, n))  # BLAS would vary with the batch
     if links[0] == SPARSE:
         from scipy.sparse import csr_array
 
         return (csr_array((strengths, links[n + 2 :], links[1 : n + 2]), (n, n)) @ r.T).T
-    points = transform_points(n)
-    parts = strengths[2 * points :].reshape(-1, 2, 15)
-    by_pair = (parts[:, 0] + 1j * parts[:, 1])[:, np.subtract.outer(range(7, 15), range(8))]
-    padded = np.zeros((rings, points, 8))
-    padded.reshape(rings, -1)[:, :n] = r
-    mixed = np.einsum("kab,tkb->tka", by_pair, np.fft.rfft(padded, axis=1))
-    return 2 * points * np.fft.irfft(mixed, points, axis=1).reshape(rings, -1)[:, :n]
+    length = 8 * transform_points(n)
+    spectrum = strengths[-length - 2 :].view(complex)
+    return np.fft.irfft(np.fft.rfft(r, length) * spectrum, length)[:, :n]

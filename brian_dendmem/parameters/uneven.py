@@ -22,11 +22,12 @@ THRESHOLDS = ("T_up", "T_down")
 # share one, so that equal mappings give a dendrite no bistable range.
 STREAMS = {"T_up": 1, "T_down": 1, "tau": 2, "beta": 3}
 
-# A threshold's table starts with these: a mark that tells it from other tables, or 0 if the
-# dendrites of a neuron are alike; the value of the variable at which it holds as written; and its
-# extremes. Neuron j's k-th dendrite then stands at FIRST + k n + j.
-MARK, MEAN, LEAST, MOST, FIRST = range(5)
-_ALIKE = np.array([0.0, 1, 1, 1])
+# A threshold's table starts with a mark that tells it from other tables, or 0 if a neuron's
+# dendrites are alike, and with the variable's value at which it holds as written. Neuron j's k-th
+# dendrite then has two numbers at FIRST + 2 (k n + j): its threshold, and what dendrites.h calls
+# its outlook.
+MARK, MEAN, FIRST = range(3)
+_ALIKE = np.array([0.0, 1.0])
 
 
 class Spread(Frozen):
@@ -134,9 +135,15 @@ def _table(name: str, value: Any, wiring: Wiring) -> Array:
         each, mean = np.array(value)[wiring.place[entry]], _mean(value)
     if not mean:
         return _ALIKE
-    table = np.zeros(FIRST + n * longest)
-    table[FIRST + k * n + source] = each
-    table[MEAN:FIRST] = mean, each.min(), each.max()
+    table = np.full(FIRST + 2 * n * longest, mean)
+    thresholds, outlook = table[FIRST:].reshape(longest, n, 2).transpose(2, 0, 1)
+    thresholds[k, source], outlook[:] = each, 0
+    with np.errstate(divide="ignore", over="ignore"):
+        outlook[k, source] = wiring.weight[entry] * (mean / each)
+    # The search for a dendrite to turn on goes towards weaker ones, and the other the other way.
+    rising = name == "T_up"
+    ahead = outlook[::-1] if rising else outlook
+    (np.maximum if rising else np.minimum).accumulate(ahead, out=ahead)
     table[MARK] = 1 + int.from_bytes(blake2b(table.tobytes(), digest_size=6).digest())
     return table
 
@@ -145,4 +152,4 @@ def thresholds_at(variable: Array, table: Array, n: int, source: Any, k: Any) ->
     """Those of the k-th dendrite of each `source`, given the `variable` where each lies."""
     if not table[MARK]:
         return variable
-    return table[FIRST + k * n + source] * (variable / table[MEAN])
+    return table[FIRST + 2 * (k * n + source)] * (variable / table[MEAN])

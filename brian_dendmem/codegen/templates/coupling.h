@@ -19,12 +19,13 @@
 // numbers, first the real parts. The transform then runs over points, in whole vectors.
 static const int dendmem_points = {{points}};
 
-// Stockham's Fourier transform, from the pass whose runs are S points long. It swaps the two
-// buffers after each pass, so the result is in `from`. root[k] is exp(-2 pi i k / points).
-template <int S> DENDMEM_TOGETHER void dendmem_transform(double*& from, double*& to, const double* root) {
+// Stockham's Fourier transform, from the pass whose runs are S points long. The passes write to
+// `to` and `spare` in turn, and the last one is returned. root[k] is exp(-2 pi i k / points).
+template <int S>
+DENDMEM_TOGETHER const double* dendmem_transform(const double* from, double* to, double* spare, const double* root) {
     const int M = dendmem_points, left = M / S;
     const int R = left % 4 == 0 ? 4 : left % 2 == 0 ? 2 : left % 3 == 0 ? 3 : left % 5 == 0 ? 5 : 1;
-    if (R == 1) return;
+    if (R == 1) return from;
     double cosine[R], sine[R];
     DENDMEM_UNROLL for (int t = 0; t < R; t++) cosine[t] = root[2 * t * (M / R)], sine[t] = root[2 * t * (M / R) + 1];
     DENDMEM_EACH_POINT(p, M / R) {
@@ -56,45 +57,61 @@ template <int S> DENDMEM_TOGETHER void dendmem_transform(double*& from, double*&
         }
     }
     DENDMEM_WAIT;
-    double* const done = to;
-    to = from, from = done;
-    dendmem_transform<S * R>(from, to, root);
+    return dendmem_transform<S * R>(to, spare, to, root);
 }
 
-// At each frequency, the eight neighbours' spectra mix by their distance. The results go to the
-// opposite frequency, so that the same transform leads back.
-DENDMEM_TOGETHER void dendmem_mix(const double* from, double* to, const double* spectra) {
+// A point's real and imaginary lanes are two stretches of four neurons, so frequency k of the
+// points holds two of the stretches: k and k + points. At each, the four neurons mix by their
+// distance. The results go to the opposite frequency, so that the same transform leads back.
+DENDMEM_TOGETHER void dendmem_mix(const double* from, double* to, double* apart, const double* spectra) {
+    DENDMEM_EACH_POINT(k, dendmem_points / 2 + 1) {
+        const double *z = from + 8 * k, *w = from + 8 * (k ? dendmem_points - k : 0);
+        const double c = spectra[32 * k + 7], s = spectra[32 * k + 15];  // exp(-pi i k / points)
+        double *x = apart + 16 * k, *y = x + 8;
+        DENDMEM_EACH_LANE(l) {
+            const double even_re = z[l] + w[l], even_im = z[4 + l] - w[4 + l];
+            const double a = z[4 + l] + w[4 + l], b = w[l] - z[l], odd_re = c * a - s * b, odd_im = s * a + c * b;
+            x[l] = even_re + odd_re, y[l] = even_im + odd_im;
+            x[4 + l] = even_re - odd_re, y[4 + l] = even_im - odd_im;
+        }
+    }
+    DENDMEM_WAIT;
     DENDMEM_EACH_POINT(k, dendmem_points / 2 + 1) {
         const int opposite = k ? dendmem_points - k : 0;
-        const double *z = from + 8 * k, *w = from + 8 * opposite, *h = spectra + 30 * k + 7;
-        double x[8], y[8];
-        DENDMEM_ROLLED for (int l = 0; l < 4; l++) {
-            x[l] = z[l] + w[l], y[l] = z[4 + l] - w[4 + l];
-            x[4 + l] = z[4 + l] + w[4 + l], y[4 + l] = w[l] - z[l];
-        }
+        const double *h = spectra + 32 * k, c = h[7], s = h[15], *x = apart + 16 * k, *y = x + 8;
         DENDMEM_EACH_LANE(l) {
             double re[2] = {-0.0, -0.0}, im[2] = {-0.0, -0.0};
-            DENDMEM_UNROLL for (int b = 0; b < 8; b++)
-                DENDMEM_UNROLL for (int half = 0; half < 2; half++) {
-                    const double c = h[4 * half + l - b], s = h[15 + 4 * half + l - b];
-                    re[half] += c * x[b] - s * y[b], im[half] += s * x[b] + c * y[b];
+            DENDMEM_UNROLL for (int b = 0; b < 4; b++)
+                DENDMEM_UNROLL for (int f = 0; f < 2; f++) {
+                    const double* by = h + 16 * f + 3 + l - b;
+                    re[f] += by[0] * x[4 * f + b] - by[8] * y[4 * f + b];
+                    im[f] += by[8] * x[4 * f + b] + by[0] * y[4 * f + b];
                 }
-            to[8 * opposite + l] = re[0] - im[1], to[8 * opposite + 4 + l] = im[0] + re[1];
-            to[8 * k + l] = re[0] + im[1], to[8 * k + 4 + l] = re[1] - im[0];
+            const double a = re[0] - re[1], b = im[0] - im[1];
+            const double odd_re = c * a + s * b, odd_im = c * b - s * a;
+            to[8 * opposite + l] = (re[0] + re[1]) - odd_im, to[8 * opposite + 4 + l] = odd_re + (im[0] + im[1]);
+            to[8 * k + l] = (re[0] + re[1]) + odd_im, to[8 * k + 4 + l] = odd_re - (im[0] + im[1]);
         }
     }
     DENDMEM_WAIT;
 }
 
+// The passes and the mixing are odd in number, so they end in the buffer with which they began.
 DENDMEM_TOGETHER void dendmem_convolve(int n, const double* table, const double* r, double* out, double* work) {
-    double *from = work, *to = work + 8 * dendmem_points;
-    DENDMEM_EACH(i, n) from[i] = r[i];
-    DENDMEM_EACH(i, 8 * dendmem_points - n) from[n + i] = 0;
-    DENDMEM_WAIT;
-    dendmem_transform<1>(from, to, table);
-    dendmem_mix(from, to, table + 2 * dendmem_points);
-    dendmem_transform<1>(to, from, table);
-    DENDMEM_EACH(i, n) out[i] = to[i];
+    const bool is_padded = n < 8 * dendmem_points;
+    const double* root = table + 32 * (dendmem_points / 2 + 1);
+    double* first = is_padded ? work + 8 * dendmem_points : out;
+    if (is_padded) {
+        DENDMEM_EACH(i, n) work[i] = r[i];
+        DENDMEM_EACH(i, 8 * dendmem_points - n) work[n + i] = 0;
+        DENDMEM_WAIT;
+    }
+    const double* spectrum = dendmem_transform<1>(is_padded ? work : r, first, work, root);
+    double* mixed = spectrum == first ? work : first;
+    dendmem_mix(spectrum, mixed, work + 16 * dendmem_points, table);
+    dendmem_transform<1>(mixed, mixed == first ? work : first, mixed, root);
+    if (!is_padded) return;
+    DENDMEM_EACH(i, n) out[i] = first[i];
 }
 
 // Column by column, four at a time, and only those of the neurons that fire.
@@ -109,6 +126,7 @@ DENDMEM_TOGETHER void dendmem_multiply(int n, const double* columns, const doubl
     }
 }
 
+// `work` has room for 24 numbers to a point, and 16 more.
 DENDMEM_TOGETHER void dendmem_couple(
     int n, const int32_t* links, const double* strengths, const double* r, double* out, double* work) {
     enum { BY_DISTANCE, DENSE, SPARSE };

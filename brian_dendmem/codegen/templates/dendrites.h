@@ -9,7 +9,7 @@ static const int dendmem_words = {{words}};  // of one neuron's bits; 0 if the t
 // Its variable, by neuron if it is uneven, and its table as uneven.py lays it out.
 struct DendmemThreshold {
     const double *variable, *table;
-    enum { MARK, MEAN, LEAST, MOST, FIRST };
+    enum { MARK, MEAN, FIRST };
 };
 
 // What a neuron's words begin with: all dendrites before the first are up, and none from the second.
@@ -56,7 +56,13 @@ DENDMEM_INLINE bool dendmem_is_up(const uint32_t* state, int k) {
 DENDMEM_INLINE double dendmem_threshold(const DendmemThreshold& T, int n, int j, int k, int i) {
     if (!dendmem_words) return T.variable[0];
     if (T.table[T.MARK] == 0) return T.variable[i];
-    return T.table[T.FIRST + (size_t)k * n + j] * (T.variable[i] / T.table[T.MEAN]);
+    return T.table[T.FIRST + 2 * ((size_t)k * n + j)] * (T.variable[i] / T.table[T.MEAN]);
+}
+
+// A weight that, beside the extreme threshold in `seen`, stands for dendrite k and all that a
+// search has still before it. Where a neuron's dendrites are alike, the sorting makes it their own.
+DENDMEM_INLINE double dendmem_outlook(const DendmemThreshold& T, int n, int j, int k, double w) {
+    return T.table[T.MARK] == 0 ? w : T.table[T.FIRST + 2 * ((size_t)k * n + j) + 1];
 }
 
 // A dendrite that is down must pass both, which matters where they cross.
@@ -78,7 +84,7 @@ static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemRing& ring, int 
     double high = INFINITY, low = -INFINITY;
 
     for (int k = dendmem_words ? state[DENDMEM_FIRST_DOWN] : count;; k++) {
-        if (w[k] == 0 || (dendmem_words && w[k] * high <= ring.seen[DENDMEM_LEAST_ON])) {
+        if (w[k] == 0 || (dendmem_words && dendmem_outlook(ring.T_up, n, j, k, w[k]) * high <= ring.seen[DENDMEM_LEAST_ON])) {
             first_down = k < first_down ? k : first_down;
             break;
         }
@@ -98,7 +104,8 @@ static DENDMEM_ANYWHERE inline void dendmem_settle(const DendmemRing& ring, int 
     }
 
     int k = dendmem_words ? end_up : count;
-    for (end_up = 0; k-- > 0 && !(dendmem_words && w[k] * low >= ring.seen[DENDMEM_MOST_OFF]);) {
+    for (end_up = 0; k-- > 0;) {
+        if (dendmem_words && dendmem_outlook(ring.T_down, n, j, k, w[k]) * low >= ring.seen[DENDMEM_MOST_OFF]) break;
         if (dendmem_words && !dendmem_is_up(state, k)) continue;
         const int i = offset[k] < wrap ? offset[k] + j : offset[k] - wrap;
         const double T = dendmem_threshold(ring.T_down, n, j, k, i);
@@ -153,18 +160,6 @@ DENDMEM_INLINE bool dendmem_is_stale(const DendmemRing& ring, int first, int str
     return differs;
 }
 
-// Notes one uneven threshold in `seen`, and gives bounds on it over all dendrites.
-static DENDMEM_ANYWHERE inline void dendmem_note_each(
-    const DendmemThreshold& T, int n, double* mark, double* seen, double& least, double& most, int32_t* fault) {
-    least = INFINITY, most = 0, *mark = T.table[T.MARK];
-    for (int i = 0; i < n; i++) {
-        if (!((seen[i] = T.variable[i]) >= 0)) *fault = 3;
-        least = dendmem_least(least, seen[i]), most = dendmem_most(most, seen[i]);
-    }
-    least *= T.table[T.LEAST] / T.table[T.MEAN] * (1 - 1e-13);
-    most *= T.table[T.MOST] / T.table[T.MEAN] * (1 + 1e-13);
-}
-
 DENDMEM_INLINE void dendmem_note(const DendmemRing& ring, int32_t* fault) {
     double* seen = ring.seen;
     if (!dendmem_words) {
@@ -172,10 +167,16 @@ DENDMEM_INLINE void dendmem_note(const DendmemRing& ring, int32_t* fault) {
         if (!(0 <= seen[1] && seen[1] <= seen[0])) *fault = 1;
         return;
     }
-    double least_up, least_down, *marks = seen + DENDMEM_MARKS, *variables = seen + DENDMEM_VARIABLES;
-    dendmem_note_each(ring.T_up, ring.n, marks, variables, least_up, seen[DENDMEM_MOST_OFF], fault);
-    dendmem_note_each(ring.T_down, ring.n, marks + 1, variables + ring.n, least_down, seen[DENDMEM_MOST_OFF], fault);
-    seen[DENDMEM_LEAST_ON] = dendmem_most(0, dendmem_most(least_up, least_down));
+    double least = INFINITY, most = 0;
+    for (int i = 0; i < ring.n; i++) {
+        const double T_up = seen[DENDMEM_VARIABLES + i] = ring.T_up.variable[i];
+        const double T_down = seen[DENDMEM_VARIABLES + ring.n + i] = ring.T_down.variable[i];
+        if (!(T_up >= 0 && T_down >= 0)) *fault = 3;
+        least = dendmem_least(least, T_up), most = dendmem_most(most, T_down);
+    }
+    seen[DENDMEM_LEAST_ON] = dendmem_most(0, least * (1 - 1e-13));
+    seen[DENDMEM_MOST_OFF] = most * (1 + 1e-13);
+    seen[DENDMEM_MARKS] = ring.T_up.table[0], seen[DENDMEM_MARKS + 1] = ring.T_down.table[0];
 }
 
 // The rates are summed in 24 interleaved lanes, and then as follows, on every processor.
