@@ -11,6 +11,7 @@ _HOMES = {
     "Draw": "protocols.description",
     "Epoch": "protocols.description",
     "EpochMeans": "protocols.description",
+    "Projection": "models.projection",
     "Protocol": "protocols.protocol",
     "Range": "protocols.ranges",
     "Record": "protocols.description",

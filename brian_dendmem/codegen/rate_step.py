@@ -10,7 +10,7 @@ from brian2.devices.device import RuntimeDevice
 
 from brian_dendmem.codegen.trials import TrialCode, TrialUpdater, Tuning
 from brian_dendmem.codegen.usage import is_written
-from brian_dendmem.parameters.coupling import transform_points, weighted_sums
+from brian_dendmem.parameters.coupling import transform_points, weighted_sums, work_size
 from brian_dendmem.parameters.uneven import MARK, THRESHOLDS, thresholds_at
 from brian_dendmem.parameters.wiring import Indices, leading, row_lengths
 
@@ -43,14 +43,16 @@ class RateStep(TrialUpdater):
         self.spreads_total, self.recounts = True, False
         variables, parameters, n = group.variables, group.made_with, group.block_size
         self.words = parameters.words
-        self.points = transform_points(n) if parameters.coupling() else 0
+        self.points, self.work = (
+            (transform_points(n), work_size(n)) if parameters.coupling() else (0, 0)
+        )
         self.seen = 4 + 2 * n if self.words else 2  # for each ring, as dendrites.h tells
         self.has_output = getattr(variables["output"], "expr", "") != "r"
         sizes = {"_rate": n, "_low": n, "_high": n, "_seen": self.seen}
         sizes |= {
             "_output": n * self.has_output,
             "_words": n * self.words,
-            "_work": self.points and 24 * self.points + 16,
+            "_work": self.work,
         }
         sizes, tables = {name: size for name, size in sizes.items() if size}, parameters.tables()
         for name, size in sizes.items():
@@ -97,7 +99,7 @@ class RateStep(TrialUpdater):
         return code + "\n_output = output" * self.has_output
 
     def template_values(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("words", "points", "seen")}
+        own = {name: getattr(self, name) for name in ("words", "points", "work", "seen")}
         absent = {"_output", "_each_T_up", "_each_T_down"} - set(self.arrays)
         own |= dict.fromkeys(sorted(absent), "")
         own |= {"recounts": int(self.recounts), **self._on_a_gpu()}

@@ -48,6 +48,11 @@ def transform_points(n: int) -> int:
     return next(filter(factors, range(-(-(2 * n - 1) // 8), 2 * n)))
 
 
+def work_size(n: int) -> int:
+    """The numbers that ``coupling.h`` needs room for, for each ring."""
+    return 24 * transform_points(n) + 16
+
+
 @lru_cache(maxsize=4)
 def ring_coupling(weights: Weights, n: int) -> Coupling:
     """The coupling of `n` neurons on a ring."""

@@ -1,12 +1,26 @@
 """Uneven thresholds, weighted inhibition and `output`, against Eqs. 13 and 14 as written."""
 
+import ctypes
+import subprocess
+
 import numpy as np
-from brian2 import Network, StateMonitor, ms, prefs
+import pytest
+from brian2 import Network, StateMonitor, Synapses, ms, prefs
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import circulant
 from support import DenseRing, ring_distances, run
 
-from brian_dendmem import BistableRing
+from brian_dendmem import BistableRing, Projection, weights
+from brian_dendmem.codegen.trials import CppCode
+from brian_dendmem.engine.toolchain import compiler
+from brian_dendmem.parameters.coupling import (
+    BY_DISTANCE,
+    ring_coupling,
+    transform_points,
+    weighted_sums,
+    work_size,
+)
 
 DEPRESSION = "output = r * x : 1\ndx/dt = (1 - x) / (100*ms) - x * r / (400*ms) : 1"
 SEEDS = st.integers(0, 2**32)
@@ -50,12 +64,12 @@ class Case:
 
     def __init__(self, seed, n, depressing=True, weighted=True):
         rng, self.n, self.depressing = np.random.default_rng(seed), n, depressing
-        weights, self.w = some_weights(rng, n)
+        given_as, self.w = some_weights(rng, n)
         if n == 72:  # then every case has as many words, and one program serves all
-            self.w = weights = self.w + 1e-3 * (np.arange(n) == 0)
+            self.w = given_as = self.w + 1e-3 * (np.arange(n) == 0)
         inhibition, self.inhibition = some_weights(rng, n) if weighted else (None, None)
         self.tau, self.beta = rng.uniform(20, 80, n), rng.uniform(0, 20 / n, n)
-        self.keys = {"n": n, "weights": weights, "inhibition": inhibition, "w_inh": 1 / n}
+        self.keys = {"n": n, "weights": given_as, "inhibition": inhibition, "w_inh": 1 / n}
         self.keys |= {"tau": self.tau * ms, "beta": self.beta}
         if depressing:
             self.keys |= {"extra": DEPRESSION, "initial": {"x": 1}}
@@ -134,3 +148,75 @@ def test_all_at_once_in_a_script(target):
 @given(SEEDS)
 def test_all_at_once_in_a_protocol(seed):
     Case(seed, 72).check_protocol()
+
+
+@pytest.mark.parametrize("n", [1, 8, 16, 37, 64, 120, 200, 360, 1000])
+def test_each_length_of_transform_in_cpp(n, tmp_path):
+    """The header alone, as a program for each n would take too long to build."""
+    rng = np.random.default_rng(n)
+    w, r = circulant(rng.exponential(1, n)), rng.normal(0, 5, n)
+    found = ring_coupling(weights.Matrix.of(w), n)
+    assert found.links.tolist() == [BY_DISTANCE]
+    np.testing.assert_allclose(weighted_sums(*found[:2], r[None])[0], w @ r, atol=1e-10)
+
+    render = CppCode.templater.env.get_template
+    code = [render(name).render(points=transform_points(n)) for name in ("common.h", "coupling.h")]
+    entry = f"""extern "C" void couple(int* links, double* c, double* r, double* out, double* w) {{
+        dendmem_couple({n}, links, c, r, out, w); }}"""
+    (source := tmp_path / "couple.cpp").write_text("\n".join([*code, entry]))
+    subprocess.run([*compiler(), "-shared", "-fPIC", source, "-o", tmp_path / "c.so"], check=True)
+    arrays = *found[:2], r, (out := np.zeros(n)), (work := np.full(work_size(n) + 1, np.nan))
+    ctypes.CDLL(tmp_path / "c.so").couple(*(each.ctypes for each in arrays))
+    np.testing.assert_allclose(out, w @ r, atol=1e-10)
+    assert np.isnan(work[-1])
+
+
+def joined_rings(kind="projection", n=40):
+    """Two projections onto one ring, and one back, or the same as Synapses."""
+    a, b = BistableRing(n=n, name="a", extra="r = clip(v, 0, 20) : 1"), BistableRing(n=n, name="b")
+    d, uneven = ring_distances(n), np.random.default_rng(0).exponential(0.02, (n, n))
+    near = np.exp(-(d**2) / 800)
+    if kind == "projection":
+        gaussian = {"kind": "gaussian", "width": 20}
+        twins = Synapses(a, b, "I_ext_post = r_pre : 1 (summed)", clock=a.clock, name="twins")
+        twins.connect(j="i")
+        ab, ba = Projection(a, b, gaussian, 0.3, name="ab"), Projection(b, a, gaussian, name="ba")
+        ba.w = -0.05
+        return Network(a, b, ab, ba, twins, Projection(a, b, uneven, -1, name="cut"))
+    network = Network(a, b)
+    for name, ends, w in (
+        ("ab", (a, b), 0.3 * near - uneven + np.eye(n)),
+        ("ba", (b, a), -0.05 * near),
+    ):
+        links = Synapses(
+            *ends, "w : 1\nI_ext_post = w * r_pre : 1 (summed)", clock=a.clock, name=name
+        )
+        links.connect()
+        links.w = w.T.ravel()
+        network.add(links)
+    return network
+
+
+def check_projections(**how):
+    stimulus = {"group": "a", "amplitude": 30, "location": 10, "width": 20}
+    found, plain = (
+        run(
+            model={"preset": joined_rings, "kind": kind},
+            seed=1,
+            epochs=[
+                {"duration": "100 ms", "stimulus": stimulus, "noise": 5},
+                {"duration": "30 ms", "set": {"ba.w": 0}},
+            ],
+            record={"epoch_ends": ["a.v", "b.v", "b.n_up"]},
+            how=options,
+        )
+        for kind, options in (("projection", how), ("synapses", {"backend": "numpy"}))
+    )
+    assert found.b_n_up_end.any()
+    for name in found:
+        np.testing.assert_allclose(found[name], plain[name], atol=1e-10)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "cython", "cpp"])
+def test_projections_equal_dense_synapses(backend):
+    check_projections(backend=backend)

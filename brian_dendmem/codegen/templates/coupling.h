@@ -126,7 +126,6 @@ DENDMEM_TOGETHER void dendmem_multiply(int n, const double* columns, const doubl
     }
 }
 
-// `work` has room for 24 numbers to a point, and 16 more.
 DENDMEM_TOGETHER void dendmem_couple(
     int n, const int32_t* links, const double* strengths, const double* r, double* out, double* work) {
     enum { BY_DISTANCE, DENSE, SPARSE };

@@ -6,5 +6,5 @@ r_total = dendmem_before_soma(
             {{recounts}}, &{{_rate_fault}}, {{z}} + _first, {{1 if draws_always else read.sigma}},
             {{_noise_key}}[_block], {{_noise_salt}}, {{t_in_timesteps if seeded else 0}}{{last_argument|default('')}});
 {% if points %}
-        dendmem_couple(_size, {{_links}}, {{_strengths}}, {{_rate}} + _first, {{r_inh}} + _first, {{_work}} + {{(24 * points + 16)}} * _block);
+        dendmem_couple(_size, {{_links}}, {{_strengths}}, {{_rate}} + _first, {{r_inh}} + _first, {{_work}} + {{work}} * _block);
 {% endif %}
