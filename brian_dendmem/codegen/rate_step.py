@@ -29,10 +29,10 @@ class RateStep(TrialUpdater):
 
     kernel = "rate_step"
     by_block = True
-    headers = ("dendrites.h",)
+    headers: tuple[str, ...] = ("dendrites.h",)
     reads = ("sigma", "T_up", "T_down", "r_total")
     needs = ("r", "output", "k_up", "T_up", "T_down")
-    arrays = (
+    arrays: tuple[str, ...] = (
         *("_rate", "z", "k_up", "n_up", "_row", "_reach", "_weight", "_low", "_high", "_seen"),
         *("_rate_fault", "_noise_key", "_noise_salt", "_further_steps"),
         *("t", "dt", "t_in_timesteps"),

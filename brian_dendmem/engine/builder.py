@@ -97,6 +97,9 @@ class Start:
                 for key, value in new.items()
                 if key in explicit or not _equal(value, old[key])
             )
+        for group in build.models.values():
+            if f"{group.name}.k_up" in changes and (seen := build.key(group, "_seen")):
+                changes[seen] = -1.0  # has all that follows from k_up worked out anew
         return Start(build, parameters, changes)
 
     def merged(self, other: "Start") -> "Start":
@@ -207,6 +210,7 @@ class Builder:
             return all(_equal(ours[key], its[key]) for key in build.touched & ours.keys())
 
         build = self._find(call, serves, None if maker.has_own_setup() else parameters)
+        build.groups[""].check_terms(parameters)
         changes = {} if build.touched is None else numbers_of(build.groups[""], parameters, True)
         for key in build.touched or ():
             changes.pop(key, None)

@@ -176,7 +176,7 @@ def _move(build: Build, copies: int) -> None:
     for variable in build.arrays.values():
         values = variable.get_value()
         values = np.resize(values * (not is_events(variable)), variable.size).astype(variable.dtype)
-        variable.device = device
+        variable.device, variable.size = device, len(values)  # Brian2 2.10 takes no NumPy integer
         device.add_array(variable)
         if isinstance(device, RuntimeDevice):
             variable.set_value(values)

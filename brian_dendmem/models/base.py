@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, ClassVar
@@ -30,6 +31,13 @@ MODEL_CLASSES: dict[str, type["Model"]] = {}
 Reader = Callable[[str], np.ndarray]  # gives the values of a variable, in SI
 
 _GROUP_OPTIONS = ("threshold", "reset", "refractory", "events", "method_options", "codeobj_class")
+_KEYWORDS = re.findall(  # of C++, Cython and brian2cuda
+    r"\w+",
+    """auto bid bool case catch cdef char const default delete do double enum explicit export extern
+    false float friend goto inline long mutable namespace new operator private protected public
+    register short signed sizeof static struct switch template this throw tid true typedef union
+    unsigned using virtual void volatile NAN NULL""",
+)
 
 
 class _Options(Frozen):
@@ -148,7 +156,7 @@ class Model(NeuronGroup):
         for key, table in tables.items():
             self.variables[key].resize(len(table))
             self.variables[key].set_value(table)
-        self._check_first_values()
+        self.check_terms(given)
         self._assign({**given.values(), **given.initial_state(), "sigma": sigma})
         for key in {*given.sizes, *given.fixed, *given.indirect} & self.variables.keys():
             self.variables[key].read_only = key not in self.own_equations(given)
@@ -206,7 +214,7 @@ class Model(NeuronGroup):
         for name, value in parameters.values().items():
             fits = not cls.shared_parameters or np.size(value) in (1, parameters.neurons)
             if name not in equations and (
-                name in used or (fits and name not in parameters.sizes and _is_free(name))
+                name in used or (fits and name not in parameters.sizes and is_free(name))
             ):
                 is_one = cls.shared_parameters and not np.ndim(value) and name not in varying
                 flags = ["shared"] if is_one else []
@@ -247,7 +255,7 @@ class Model(NeuronGroup):
                 if name in cls.Parameters.model_fields:
                     raise InputError("is a parameter already. Give it beside the others.", (name,))
                 if (
-                    not _is_free(name)
+                    not is_free(name)
                     or name in taken
                     or hasattr(cls.Parameters, name)
                     or hasattr(cls, name)
@@ -269,32 +277,30 @@ class Model(NeuronGroup):
                     (name,),
                 )
 
-    def _check_first_values(self) -> None:
-        given, own = self.made_with, self.own_equations(self.made_with)
-        for name in terms.constants_of(given) & self.variables.keys():
-            if name in own or name not in self.equations.parameter_names:
-                raise InputError("is a variable of the model. Rename it.", ("constants", name))
+    def check_terms(self, parameters: ModelParameters) -> None:
+        """Raise unless the `constants` and `initial` of these parameters fit the equations."""
+        constants, first = parameters.constants(), parameters.first_values()
+        if not (constants or first):
+            return
+        own, given = self.own_equations(parameters), {*parameters.values(), "sigma"}
+        for name, value in constants.items():
+            with under("constants", name):
+                if name in own or name in self.variables.keys() - self.equations.parameter_names:
+                    raise InputError("is a variable of the model. Rename it.")
+                _check_size(value, {1, parameters.neurons, len(self)})
         kernels = {*self.state_updater.reads, *self.state_updater.arrays} - {"k_up"}
-        free = self.stored_names - given.values().keys() - kernels - {"sigma"}
-        for name, value in given.first_values().items():
+        free = self.stored_names - given - kernels
+        for name, value in first.items():
             with under("initial", name):
+                if name in given:
+                    raise InputError("is a parameter. Give it beside the others.")
                 if name in self.equations and name not in free:
-                    is_given = name in given.values() or name == "sigma"
-                    what = (
-                        "a parameter. Give it beside the others"
-                        if is_given
-                        else "worked out at each step. Drop it"
-                    )
-                    raise InputError(f"is {what}.")
+                    raise InputError("is worked out at each step. Drop it.")
                 if name not in free:
                     raise unknown("variable", name, sorted(free))
-                require_dimension(value, Quantity(1.0, dim=self.variables[name].dim))
-                if np.size(value) not in (
-                    sizes := {1} if self.variables[name].scalar else {1, given.neurons, len(self)}
-                ):
-                    raise InputError(
-                        f"has {np.size(value)} values. Give {' or '.join(map(str, sorted(sizes)))}."
-                    )
+                variable = self.variables[name]
+                require_dimension(value, Quantity(1.0, dim=variable.dim))
+                _check_size(value, {1} if variable.scalar else {1, parameters.neurons, len(self)})
 
     def assigned_parameters(self) -> dict[str, Any]:
         """The parameters whose variables have been given other values since the group was made."""
@@ -339,12 +345,10 @@ class Model(NeuronGroup):
     def _assign(self, values: Mapping[str, Any]) -> None:
         for name in values.keys() & self.stored_names:
             value = np.asarray(values[name], dtype=float).ravel()
-            size = self.variables[name].size
             if 1 < value.size == self.made_with.neurons:
                 value = np.tile(value, self.trials)
-            if value.size not in (1, size):
-                sizes = " or ".join(map(str, sorted({1, size})))
-                raise InputError(f"has {value.size} values. Give {sizes}.", (name,))
+            with under(name):
+                _check_size(value, {1, self.variables[name].size})
             self.variables[name].set_value(value)
 
     def _read(self, name: str) -> np.ndarray:
@@ -422,14 +426,22 @@ def check_state(group: Any, name: str, values: np.ndarray, when: str) -> None:
         )
 
 
+def _check_size(values: Any, sizes: set[int]) -> None:
+    if np.size(values) not in sizes:
+        raise InputError(
+            f"has {np.size(values)} values. Give {' or '.join(map(str, sorted(sizes)))}."
+        )
+
+
 @cache
-def _is_free(name: str) -> bool:
+def is_free(name: str) -> bool:
+    """Whether a variable can have this name, in Brian2 and in the code that it generates."""
     try:
         Equations.check_identifier(name)
         check_identifier_pre_post(name)
     except (SyntaxError, ValueError):
         return False
-    return True
+    return name not in _KEYWORDS
 
 
 def _generator_state() -> tuple[Any, ...]:

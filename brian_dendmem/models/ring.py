@@ -90,8 +90,12 @@ class BistableRing(RateModel):
     def _prepare(self) -> None:
         super()._prepare()
         if self.made_with.inhibition is not None:
-            if "r_inh" not in self.equations.parameter_names:
-                raise InputError("cannot go with an equation for r_inh. Drop one.", ("inhibition",))
+            is_used = any("r_inh" in each.identifiers for each in self.equations.values())
+            if not (is_used and "r_inh" in self.equations.parameter_names):
+                problem = (
+                    "has no effect, as the equations redefine r_inh or do not use it. Drop it."
+                )
+                raise InputError(problem, ("inhibition",))
             self.variables["inh_total"].read_only = True
             self.written_readonly_vars.add(self.variables["inh_total"])
 

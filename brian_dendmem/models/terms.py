@@ -18,7 +18,7 @@ from brian2.units.fundamentalunits import DimensionMismatchError
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key, shorten, suggestion
-from brian_dendmem.models.base import Model
+from brian_dendmem.models.base import Model, is_free
 from brian_dendmem.parameters.model import ModelParameters
 
 _FORMS = "Write dx/dt = ... : unit, x = ... : unit or x : unit, with 1 for no unit."
@@ -85,6 +85,8 @@ def _screened(statement: str) -> str:
     if not EQUATION.matches(statement):
         raise InputError(f"it is not an equation. {_FORMS}")
     (parts,) = EQUATION.parse_string(statement)
+    if not is_free(parts["identifier"]):
+        raise InputError(f"{parts['identifier']} is not a free name. Choose another.")
     if _UNIT_POWER.search(parts["unit"]):
         raise InputError("its unit's powers must be small numbers, as in amp/meter**2")
     try:
@@ -134,6 +136,7 @@ def _blaming(term: Term) -> Iterator[None]:
         ValueError,
         TypeError,
         KeyError,
+        RecursionError,
     ) as error:
         problem = getattr(error, "problem", None) or str(error.__cause__ or error)
         problem = " ".join(problem.split())

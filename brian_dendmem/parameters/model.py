@@ -42,6 +42,10 @@ class ModelParameters(Frozen):
         """Variables that do not start at zero."""
         return {}
 
+    def constants(self) -> dict[str, Any]:
+        """Those of the parameters that a user added without a class."""
+        return {}
+
     def first_values(self) -> dict[str, Any]:
         """Those of `initial_state` that a user gave."""
         return {}

@@ -20,39 +20,37 @@ class Initial(NamedTuple):
     names: dict[str, Any]
 
 
-class _WithInitial(ModelParameters):
+class _WithTerms(ModelParameters):
     constant_names: ClassVar[tuple[str, ...]] = ()
     initial: Any = None
 
     @classmethod
     def _evaluate_field(cls, key: str, value: Any, names: Names) -> Any:
-        if key != "initial" or isinstance(value, Initial):
-            return value if key == "initial" else super()._evaluate_field(key, value, names)
-        used = names_in(given := as_mapping(value)) & names.keys()
-        return Initial(given, {name: names[name] for name in sorted(used)})
+        if key != "initial":
+            return super()._evaluate_field(key, value, names)
+        if isinstance(value, Initial):
+            return value
+        return Initial(as_mapping(value), _named_in(value, names))
+
+    def constants(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.constant_names}
 
     def first_values(self) -> dict[str, Any]:
         if self.initial is None:
             return {}
-        found, known = {}, {**self.values(), **self._own_state(), **self.initial.names}
+        found, known = {}, {**self.values(), **super().initial_state(), **self.initial.names}
         for name, value in self.initial.given.items():
-            used = names_in(value)
-            # Only those that it names, as another could hide a unit.
-            names = {key: known[key] for key in used & known.keys()}
             with under("initial", name):
-                found[name] = numbers(value, names)
+                found[name] = numbers(value, _named_in(value, known))
         return found
 
-    def _own_state(self) -> dict[str, Any]:
-        return super().initial_state()
-
     def initial_state(self) -> dict[str, Any]:
-        return {**self._own_state(), **self.first_values()}
+        return {**super().initial_state(), **self.first_values()}
 
 
-def constants_of(parameters: ModelParameters) -> set[str]:
-    """The names that `with_terms` added."""
-    return set(getattr(parameters, "constant_names", ()))
+def _named_in(value: Any, names: Names) -> dict[str, Any]:
+    """No others, as one of them could hide a unit."""
+    return {name: names[name] for name in sorted(names_in(value) & names.keys())}
 
 
 def as_mapping(value: Any) -> dict[str, Any]:
@@ -72,7 +70,8 @@ def numbers(value: Any, names: Names) -> Any:
         return Quantity(
             [float(require_dimension(x, like)) for x in items], dim=get_dimensions(like)
         )
-    value = evaluate(value, names)
+    if not isinstance(value := evaluate(value, names), int | float | np.number | np.ndarray):
+        raise InputError("expected a number, such as 0.2 or 1.5 s, or one for each neuron")
     return require_dimension(value, Quantity(1.0, dim=get_dimensions(value)))
 
 
@@ -90,7 +89,7 @@ def with_terms(
 def _subclass(cls: Any, dimensions: tuple[tuple[str, Any], ...], later_varying: Any) -> Any:
     fields = {name: Quantity(1.0, dim=dim, force_quantity=True) for name, dim in dimensions}
     body = {"__module__": __name__, "__annotations__": dict.fromkeys(fields, Quantity), **fields}
-    bases = (cls,) if issubclass(cls, _WithInitial) else (_WithInitial, cls)
+    bases = (cls,) if issubclass(cls, _WithTerms) else (_WithTerms, cls)
     return type(cls)(
         cls.__name__,
         bases,
