@@ -1,5 +1,6 @@
 """brian2cuda's code object with the package's templates, and the settings with which it builds."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ class CudaCode(CUDAStandaloneCodeObject):
 def _in_single_precision(code: str) -> str:
     """With float32, brian2cuda makes every literal a float. Ours stay double, as on the CPU."""
     return code if "DENDMEM_INLINE" in code else stringtools.replace_floating_point_literals(code)
+
+
+def _is_about_users_code(record: logging.LogRecord) -> bool:
+    """It warns of any 64-bit integer beside a function, such as the keys of our noise."""
+    return "_noise_" not in record.getMessage()
 
 
 def prepare_device(device: Any) -> None:
@@ -73,6 +79,7 @@ def prepare_device(device: Any) -> None:
 
         return prepare
 
+    logging.getLogger("brian2cuda.cuda_generator").addFilter(_is_about_users_code)
     cuda_device.replace_floating_point_literals = _in_single_precision
     device.generate_makefile = generate_makefile
     device._prepare_variableview_run_arg = in_lower_case(cls._prepare_variableview_run_arg)

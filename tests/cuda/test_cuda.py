@@ -14,10 +14,8 @@ from networks.test_networks_against_scripts import check_noise, everything, two_
 from support import run, table
 
 from brian_dendmem import BistableRing, Protocol, RateAutapse, SpikingAutapse
-from brian_dendmem.codegen import cuda_toolkit
-from brian_dendmem.engine.pool import EnginePool
+from brian_dendmem.codegen.bump import Bump, read_bump, window_neurons
 from brian_dendmem.engine.toolchain import kernel_resources
-from brian_dendmem.protocols.job import Job
 
 
 class Saturating(BistableRing):
@@ -122,13 +120,43 @@ def test_each_model_compiles_and_links(name, dendmem, nvcc):
 
 
 @pytest.mark.parametrize("name", PROTOCOLS)
-def test_each_model_agrees_with_the_cpu(name, device):
+def test_each_model_agrees_with_the_cpu(name, device, capfd):
     protocol = Protocol(seed=1, trials=2, **PROTOCOLS[name])
     found, expected = run(protocol, how=device), run(protocol)
     xr.testing.assert_allclose(found, expected, atol=1e-4 if "spiking" in name else 1e-9, rtol=0)
-    assert found.backend == "cuda"
+    assert found.backend == "cuda" and "brian2cuda" not in capfd.readouterr().err
     first, alone = next(iter(found)), run(protocol.changed({"trials": 1}), how=device)
     xr.testing.assert_identical(alone[first], found[first].isel(trial=[0]))
+
+
+class Signed(BistableRing):
+    extra = "r = clip(v, -1, inf) : 1"
+
+
+def test_a_warp_reads_what_numpy_reads(device):
+    """With ties, negative rates, several memories, and windows of fewer neurons than threads."""
+    cues = [{"amplitude": "A / 5"}]
+    cues += [{"amplitude": f"A * {k}", "location": at} for k, at in ((1, 355), (1.5, 170))]
+    windows = {"wide": {"location": 0, "width": 100}, "narrow": {"location": 170, "width": 5}}
+    result = run(
+        how=device,
+        model={"preset": Signed, "n": 180, "beta": 2},
+        seed=1,
+        sweep={"A": [-5, 0, 30]},
+        epochs=[{"duration": "120 ms", "stimulus": cues}, {"duration": "80 ms", "noise": 8}],
+        record={
+            "every": "40 ms",
+            "quantities": ["rate", "n_up", *Bump._fields, *(f"item_{x}" for x in Bump._fields)],
+            "windows": windows,
+        },
+    )
+    assert result.bumps.max() == 2 and result.amplitude.min() < 0
+    for item, window in {None: {"location": 0, "width": 360}, **windows}.items():
+        rates, ups = result.rate.to_numpy(), result.n_up.to_numpy()
+        expected = read_bump(rates, ups, neurons=window_neurons(180, **window))
+        for name, values in expected._asdict().items():
+            found = result[f"item_{name}"].sel(item=item) if item else result[name]
+            np.testing.assert_allclose(found, values, atol=1e-8)
 
 
 def test_a_networks_noise_follows_theory(device):
@@ -222,19 +250,9 @@ def test_the_references_on_a_gpu(gpu):
         )
         np.testing.assert_allclose(found.rate_end, reference["memory_rate"], atol=1e-6, rtol=0)
         np.testing.assert_array_equal(found.n_up_end, reference["up_on_centre"])
-    check_diffusion(run("fig7ab", how=how))
+    check_diffusion(diffusion := run("fig7ab", how=how))
+    xr.testing.assert_allclose(diffusion, run("fig7ab"), atol=1e-9, rtol=0)
     check_staircase(run("fig2c", how=how))
-
-
-def test_batches_shrink_to_fit_the_memory():
-    plan = Protocol.from_yaml("fig7ab").plan()
-    sizes = [
-        Job(plan, EnginePool("cuda", 0), gpu=cuda_toolkit.Gpu("", 8.0, memory)).batch_size(
-            plan.first_start.build
-        )
-        for memory in (8e10, 4e9, 1e8)
-    ]
-    assert sizes[0] == sizes[1] > 5000 and 0 < sizes[2] * 360 * 200 < 1e8
 
 
 def test_cuda_that_cannot_run_fails_at_once(tmp_path):

@@ -34,9 +34,14 @@ inline std::map<const char*, size_t> blocks;
 inline void require(bool condition, const char* message) {
     if (!condition) { fprintf(stderr, "emulator: %s\n", message); abort(); }
 }
+struct Counts { int64_t launches, copies; };
+inline const char* const counts_file = getenv("EMULATOR_COUNTS");
+inline Counts* const counts = counts_file
+    ? (Counts*)mmap(0, sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, open(counts_file, O_RDWR), 0) : new Counts{};
+
 struct Open {
-    Open() { mprotect(arena, used, PROT_READ | PROT_WRITE); }
-    ~Open() { mprotect(arena, used, PROT_NONE); }
+    Open() { if (!counts_file) mprotect(arena, used, PROT_READ | PROT_WRITE); }
+    ~Open() { if (!counts_file) mprotect(arena, used, PROT_NONE); }
 };
 inline void require_side(const void* p, size_t bytes, bool on_device) {
     const char* at = (const char*)p;
@@ -47,10 +52,6 @@ inline void require_side(const void* p, size_t bytes, bool on_device) {
     require(at + bytes <= block->first + block->second, "a copy overruns its allocation");
 }
 
-struct Counts { int64_t launches, copies; };
-inline const char* const counts_file = getenv("EMULATOR_COUNTS");
-inline Counts* const counts = counts_file
-    ? (Counts*)mmap(0, sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, open(counts_file, O_RDWR), 0) : new Counts{};
 
 // A fibre runs threads in turn until one has to wait, so a kernel without barriers needs only one.
 enum Wait { nothing, warp, block };
@@ -78,8 +79,10 @@ inline void launch(bool is_ours, const char* name, std::function<void()> kernel,
     static std::minstd_rand shuffler;
     require(grid > 0 && threads > 0 && threads <= 1024, "a launch has a bad shape");
     counts->launches++;
-    if (counts_file && name[0] == '_') return;
-    if (counts_file) grid = threads = 1;  // the server's kernels take any shape
+    if (counts_file) {  // the server's own kernels take any shape
+        gridDim.x = blockDim.x = 1, blockIdx.x = threadIdx.x = 0;
+        return name[0] == '_' ? void() : kernel();
+    }
     Open open;
     body = kernel, gridDim.x = grid, blockDim.x = threads;
     for (blockIdx.x = grid; blockIdx.x--;) {
@@ -166,6 +169,7 @@ template <class T> cudaError cudaMalloc(T** p, size_t bytes) {
     used += room, blocks[at] = bytes, *p = (T*)at;
     if (used > (getenv("EMULATOR_FREE") ? atof(getenv("EMULATOR_FREE")) : ARENA)) return cudaErrorMemoryAllocation;
     Open open;
+    mprotect(at, room, PROT_READ | PROT_WRITE);
     memset(at, 0xff, bytes);  // NaN, so that reading it unset shows
     return cudaSuccess;
 }
