@@ -23,6 +23,8 @@ _HOMES = {
     "Mechanism": "models.mechanism",
     "RateAutapse": "models.rate_autapse",
     "SpikingAutapse": "models.spiking",
+    "SpikingRing": "models.spiking_ring",
+    "SpikingOverwriteCircuit": "models.spiking_ring",
     "dendrite_thresholds": "experiments.hysteresis",
     "hysteresis": "experiments.hysteresis",
     "open_result": "result_files",

@@ -21,3 +21,5 @@ RESULT_BYTES = 2**42
 NEURONS = 1_000_000
 SYNAPSES = 50_000_000  # stored one by one: matrices and jittered weights
 DENDRITES = 200  # conductance-based, each with its own equations
+RING_CELLS = 16_384  # of a spiking ring
+TRAIN_HZ = 10_000  # of a spike train to a cell

@@ -1,165 +1,251 @@
-"""The spiking cell's code objects, which vectorise across cells or across one cell's dendrites."""
+"""The state updater of the spiking models: one code object for trains, somas and dendrites."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from brian2 import get_device
+from brian2.codegen.codeobject import create_runner_codeobj
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
+from brian2.core.variables import Variables
 from brian2.devices.device import RuntimeDevice
-from brian2.groups.neurongroup import Resetter
 from brian2.utils.stringtools import get_identifiers
 
-from brian_dendmem.codegen.cell_code import (
-    assignments,
-    euler_with_exact_decay,
-    families_among,
-    named_gates,
-    split_alike,
-)
-from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, Tuning, code_class
+from brian_dendmem.codegen.cell_functions import FUNCTIONS
+from brian_dendmem.codegen.compartments import compartments
+from brian_dendmem.codegen.integrator import TOTAL, Source, derive
+from brian_dendmem.codegen.trials import TrialCode, TrialUpdater, Tuning
+from brian_dendmem.codegen.usage import is_written
 from brian_dendmem.errors import InputError
 
-# Follows the Euler step, and overrules it during a spike.
-_HOLD = """
-v_soma = _where(spike_steps - 1.5, V_spike, _where(spike_steps, V_reset, v_soma))
-spike_steps = _where(spike_steps, spike_steps - 1, 0.0)
-"""
-_FAST_GATE = "_gate({c}, {x})"
+SLOTS = 16  # each cell keeps so many of its last spikes in `_recent`, as 1 + their time in steps
+_STRETCH = 128  # single cells that are stepped together
+
+
+class Train(NamedTuple):
+    """Spikes from outside. `code` runs for a cell as long as its `next` lies within the step.
+
+    It sets ``_share``, ``_phase`` and ``_to_soma``. The variable `to` is -1 for all dendrites, 0
+    for none, or the number of one.
+    """
+
+    code: str
+    next: str
+    to: str
+    gates: Source
 
 
 class CellStep(TrialUpdater):
-    """The state updater of `SpikingAutapse`."""
+    """Runs the pieces that `integrator.derive` writes. Each ring, or single cell, is a block."""
 
     kernel = "cell_step"
-    arrays = ("z", "sigma", "_noise_key", "_noise_salt", "t_in_timesteps")
-    needs = ("V_spike", "V_reset")
+    headers = ("cell.h",)
+    arrays = (
+        *("z", "sigma", "spiked", "_noise_key", "_noise_salt", "_further_steps", "_stale"),
+        *("_recent", "_logged", "t", "dt", "t_in_timesteps"),
+    )
 
     def __init__(self, group: Any, replaced: Any) -> None:
         super().__init__(group, replaced)
-        equations = group.equations
-        if group.method_choice != "euler" or equations.is_stochastic:
+        if group.method_choice != "euler" or group.equations.is_stochastic:
             raise InputError(
-                "the spiking cell takes Euler steps, and has no xi. Leave the method, lower dt for "
+                "a spiking cell has a method of its own, and no xi. Leave the method, lower dt for "
                 "accuracy, and use sigma or z for noise.",
                 ("method",),
             )
-        self.factors, steps = euler_with_exact_decay(equations)
-        stored = [
-            name
-            for name in equations.diff_eq_names | equations.parameter_names
-            if equations[name].var_type == "float" and set(equations[name].flags) <= {"constant"}
-        ]
-        families = families_among(stored, group.parameters.dendrites)
-        self.alike, self.rest = split_alike(steps, families)
-        self.whole = named_gates(steps)
-        used = get_identifiers(" ".join(self.alike.values()))
-        self.families = {each: members for each, members in families.items() if each in used}
+        dendrites, variables = group.made_with.dendrites, group.variables
+        rises = [group.sent, *group.at_spike.values(), *group.at_any_spike.values()]
+        self.needs = ("V_th", "V_spike", "V_reset", "t_spike", *rises)
+        written = {}
+        if group.has_own_equation("v_difference"):
+            written["v_difference"] = f"{len(dendrites)} * v_soma - {TOTAL}"
+        self.soma, self.kinds = compartments(group.equations, dendrites, group.stems(), written)
+        self.trains: list[Train] = []
+        self.told_of_changes = False  # whether something else sets _stale when a parameter changes
+        variables.add_array("_total_before", len(group), dtype=np.float64)
+        variables.add_array("_strain", len(group), dtype=np.float32)
+        variables.add_arrays(["_stale", "_logged"], len(group), dtype=np.int32)
+        variables.add_array("_recent", len(group) * SLOTS, dtype=np.float64)
+        variables.add_array("_further_steps", 1, dtype=np.int32, scalar=True)
         self.lay_out()
 
     @staticmethod
     def tuning(neurons: int) -> Tuning:
-        return Tuning(batch=256, tile=32, gpu_batch=2**16, lanes=16, seconds=1e-8)
+        batch, tile, gpu_batch = (max(1, most // neurons) for most in (256, 64, 2**17))
+        return Tuning(batch, tile, gpu_batch, 8 if neurons == 1 else 1, 2e-8 * neurons)
 
     def lay_out(self) -> None:
-        """In runtime mode, move each family's variables into the rows of one array."""
+        """In runtime mode, move the dendrites' variables into the rows of one array for each."""
         super().lay_out()
+        self.scratch = Variables(self.group)  # holds nothing from one step to the next but factors
+        self.blocks = {}
         if isinstance(device := get_device(), RuntimeDevice):
-            self.blocks = {}
-            for each, members in self.families.items():
-                variables = [self.group.variables[name] for name in members]
-                self.blocks[each] = np.array([variable.get_value() for variable in variables])
-                device.arrays.update(zip(variables, self.blocks[each], strict=True))
+            for k, kind in enumerate(self.kinds):
+                for stem in kind.stems:
+                    rows = self._rows(k, stem)
+                    self.blocks[k, stem] = np.array([each.get_value() for each in rows])
+                    device.arrays.update(zip(rows, self.blocks[k, stem], strict=True))
 
-    def serve_tiles(self, written: set[str]) -> list[TrialCode]:
-        group, steady = self.group, {}
-        if code_class(group) is CppCode:
-            thresholder = group.thresholder["spike"]
-            thresholder.codeobj_class, thresholder.template = CppCode, "spikes"
-        for name, factor in list(self.factors.items()):
-            if not get_identifiers(factor) & written:
-                steady[name] = self.factors.pop(name)
-        group.variables.add_arrays(list(steady), len(group), dtype=np.float64)
-        return [TrialCode(group, assignments(steady), "factors", "before_groups")] * bool(steady)
+    def serve_tiles(self) -> None:
+        self.group.thresholder["spike"].active = False
+
+    def after_changes(self) -> list[TrialCode]:
+        self.told_of_changes = True
+        return [TrialCode(self.group, "_stale = 1", "changed", "before_groups")]
 
     def pieces(self, run_namespace: Mapping[str, Any]) -> dict[str, str]:
-        on_numpy = self.codeobj_class is NumpyCodeObject
-        rules = named_gates({**self.alike, **self.rest}) if on_numpy else self.whole
-        return {"main": rules.gate_code() + assignments(self.factors) + rules.update_code() + _HOLD}
+        group, in_runtime = self.group, isinstance(get_device(), RuntimeDevice)
+        sources = (Source((), group.gate_stems()), *(train.gates for train in self.trains))
+        rises = tuple(group.at_spike.items())
+        self.step = derive(self.soma, tuple(self.kinds), sources, group.sent, rises, group.narrow)
+        pieces = {"main": "", "clear": "_total = 0", **self.step.pieces}
+        del pieces["arrive_0"]
+        for k, train in enumerate(self.trains, 1):
+            pieces[f"train_{k}"] = train.code + pieces.pop(f"arrive_{k}")
+        if group.at_any_spike:
+            rises = tuple(group.at_any_spike.items())
+            pieces["ring"] = "".join(f"{name} += _spikes * ({rise})\n" for name, rise in rises)
+        pieces["factors"] += group.share_checks()
+        used = get_identifiers(pieces["factors"]) & group.equations.parameter_names - {"port_fault"}
+        # In runtime mode, Python may change a parameter at any step.
+        moving = (in_runtime and not self.told_of_changes) or any(
+            name in group._linked_variables or is_written(group.variables[name]) for name in used
+        )
+        pieces["factors"] += f"_stale = {int(moving)}"
+        group.variables["_stale"].set_value(1)
+        self._declare()
+        self.code_of = pieces
+        return pieces
+
+    def _rows(self, k: int, stem: str) -> list[Any]:
+        return [self.group.variables[f"{stem}_{number}"] for number in self.kinds[k].numbers]
+
+    def _add(self, name: str, rows: int, dtype: Any, block: Any = None, values: Any = None) -> None:
+        """Give the step an array of its own, with so many rows of cells."""
+        device, cells = get_device(), len(self.group)
+        if name not in self.scratch:
+            self.scratch.add_array(name, rows * cells, dtype=dtype, values=values)
+            if isinstance(device, RuntimeDevice):
+                array = device.arrays[self.scratch[name]] if block is None else block
+                device.arrays[self.scratch[name]] = array.reshape((rows, cells)[rows == 1 :])
+        self.variables._variables[name] = self.scratch[name]
+
+    def _declare(self) -> None:
+        group, on_numpy = self.group, self.codeobj_class is NumpyCodeObject
+        auxiliary = self.variables.add_auxiliary_variable
+        for name, function in FUNCTIONS.items():
+            self.variables._add_variable(name, function)
+        for name, single in self.step.per_cell.items():
+            self._add(name, 1, np.float32 if single else np.float64)
+        for name in self.step.single:
+            auxiliary(name, dtype=np.float32)
+        given = {"_due": 1, "_spikes": 1}  # by the template
+        for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True)):
+            count = len(kind.numbers)
+            given.update(dict.fromkeys([f"_arriving{k}", f"_arriving_at{k}"], count))
+            for name, stem in rows.items():
+                dtype = self._rows(k, stem or rows[name.removeprefix("_late")])[0].dtype
+                block = self.blocks.get((k, stem))
+                # In standalone mode a dendrite's variable only lends its name to the rows.
+                self._add(name, 1 if stem and block is None else count, dtype, block)
+        for name, count in given.items():
+            self._add(name, count, np.float64) if on_numpy else auxiliary(name, dtype=np.float64)
+        if self.trains:
+            ring, place = np.divmod(np.arange(len(group), dtype=np.int32), group.block_size)
+            self._add("_ring", 1, np.int32, values=ring)
+            self._add("_place", 1, np.int32, values=place)
+            self.variables.add_reference("_key", group, "_noise_key", index="_ring")
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
         super().update_abstract_code(run_namespace)
-        if self.codeobj_class is NumpyCodeObject:
-            for each, block in self.blocks.items():
-                self.variables.add_array(each, block.size, dtype=np.float64)
-                get_device().arrays[self.variables[each]] = block
-        elif self.codeobj_class is CppCode:
-            self._split_for_cpp()
-
-    def _split_for_cpp(self) -> None:
-        """Give ``cell_step.cpp`` its pieces of code."""
-        alike, factors = named_gates(self.alike), assignments(self.factors)
-        parts = {"step": self.whole, "rest": named_gates(self.rest)}
-        pieces = {"dendrite": factors + alike.gate_code(_FAST_GATE) + alike.new_code()}
-        names = set(self.families)
-        for part, rules in parts.items():
-            arguments = {}
-            for name, (c, x) in rules.gates.items():
-                arguments.update({f"{name}_c": c, f"{name}_x": x})
-            pieces[f"{part}_gates"] = assignments(arguments)
-            pieces[part] = factors + rules.update_code() + _HOLD
-            names.update(rules.gates, arguments)
-        for name in names:
-            self.variables.add_auxiliary_variable(name, dtype=np.float64)
-        self.abstract_code = pieces
-        self.user_code = dict.fromkeys(self.abstract_code, "")
-        self.template_kwds.update(
-            gates={part: list(rules.gates) for part, rules in parts.items()},
-            alike=list(self.alike),
-            dendrites=self.group.parameters.n_dendrites,
-            families={
-                each: [self.group.variables[name] for name in members]
-                for each, members in self.families.items()
-            },
-        )
-
-    def numpy_step(self) -> None:
-        self.numpy_noise(self.array("sigma")[:, None])
-
-
-class Arrivals(TrialCode):
-    """Code that changes nothing in a cell until the next spike of train `k` is due."""
-
-    kernel = "arrivals"
-
-    def __init__(self, group: Any, code: str, k: int) -> None:
-        super().__init__(group, code, f"train_{k}", when="start", order=k)
-        self.next = f"_next_{k}"
+        if self.codeobj_class is not NumpyCodeObject:
+            trains = [name for train in self.trains for name in (train.to, "_epoch_start")]
+            rows = [name for rows in self.step.rows for name in rows]
+            self.needed_variables += ["_share", "_phase", *rows, *trains]
 
     def template_values(self) -> dict[str, Any]:
-        return {"next": self.group.variables[self.next]}
+        device, group, kinds = get_device(), self.group, []
+        for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True)):
+            found, count = {}, len(kind.numbers)
+            for name, stem in rows.items():
+                if stem and not self.blocks:
+                    addresses = list(map(device.get_array_name, self._rows(k, stem)))
+                    if (kind.name(stem)) in group.equations.diff_eq_names:
+                        device.array_cache.update(dict.fromkeys(self._rows(k, stem)))
+                else:
+                    start = device.get_array_name(self.scratch[name])
+                    addresses = [f"{start} + {row * len(group)}" for row in range(count)]
+                found[name] = {"dtype": np.dtype(self.scratch[name].dtype), "addresses": addresses}
+            offsets = self._offsets(k).tolist()
+            kinds.append(
+                {"count": count, "numbers": kind.numbers, "offsets": offsets, "rows": found}
+            )
+        return {
+            **super().template_values(),
+            "kinds": kinds,
+            "trains": self.trains,
+            "slots": SLOTS,
+            "stretch": group.block_size if group.block_size > 1 else min(_STRETCH, len(group)),
+        }
+
+    def _offsets(self, k: int) -> np.ndarray:
+        """How far round the ring lies the cell whose spikes each dendrite takes."""
+        return self.group.made_with.offsets[np.array(self.kinds[k].numbers) - 1]
+
+    def create_code_objects(self, run_namespace: Mapping[str, Any]) -> None:
+        super().create_code_objects(run_namespace)
+        if self.codeobj_class is not NumpyCodeObject:
+            return
+        self.numpy = {
+            name: create_runner_codeobj(
+                *(self.group, code, "stateupdate", run_namespace, ""),
+                check_units=False,
+                additional_variables=self.variables,
+                codeobj_class=NumpyCodeObject,
+            ).run
+            for name, code in self.code_of.items()
+        }
+        ring, place = np.divmod(np.arange(len(self.group)), size := self.group.block_size)
+        offsets = (self._offsets(k)[:, None] for k in range(len(self.kinds)))
+        self.presynaptic = [ring * size + (place + each) % size for each in offsets]
+
+    def array(self, name: str) -> Any:
+        return self.scratch[name].get_value() if name in self.scratch else super().array(name)
 
     def run(self) -> None:
-        now = self.array("t_in_timesteps")[0] - self.array("_epoch_start")[0]
-        if (self.array(self.next) < now).any():
-            super().run()
+        if self.codeobj_class is not NumpyCodeObject:
+            return super().run()
+        array, run, kinds = self.array, self.numpy, range(len(self.kinds))
+        step = array("t_in_timesteps")[0]
+        self.numpy_noise(array("sigma").reshape(-1, self.group.block_size).any(axis=1)[:, None])
+        if array("_stale")[0]:
+            run["factors"]()
+        for number, train in enumerate(self.trains, 1):
+            to = array(train.to)
+            while (due := array(train.next) < step - array("_epoch_start")[0] + 1).any():
+                array("_due")[:] = due
+                run[f"train_{number}"]()
+                for k in kinds:
+                    reached = (to < 0) | (to == np.array(self.kinds[k].numbers)[:, None])
+                    self._numpy_arrive(k, number, array("_share") * reached, array("_phase"))
+        run["clear"]()
+        for k in kinds:
+            run[f"total{k}"]()
+        run["soma"]()
+        if (spiked := np.flatnonzero(array("spiked"))).size:
+            share, phase, logged = array("_share"), array("_phase"), array("_logged")
+            slots = spiked * SLOTS + logged[spiked] % SLOTS
+            array("_recent")[slots] = step + 1 + np.minimum(phase[spiked], 0.999999)
+            logged[spiked] += 1
+            for k, sources in enumerate(self.presynaptic):
+                self._numpy_arrive(k, 0, share[sources], phase[sources])
+            if "ring" in run:
+                rings = array("spiked").reshape(-1, self.group.block_size)
+                array("_spikes").reshape(rings.shape)[:] = rings.sum(axis=1, keepdims=True)
+                run["ring"]()
+        for k in kinds:
+            run[f"dendrite{k}"]()
 
-
-class SpikeReset(Resetter):
-    """Brian2's reset, which in runtime mode is passed over in a step without spikes."""
-
-    def before_run(self, run_namespace: Mapping[str, Any]) -> None:
-        if isinstance(get_device(), RuntimeDevice):
-            self.spikes = self.group.variables["_spikespace"].get_value()
-        super().before_run(run_namespace)
-
-    def run(self) -> None:
-        if self.spikes[-1]:
-            super().run()
-
-
-def serve_spikes(group: Any) -> None:
-    """Give the threshold and the reset the package's code objects, where those are faster."""
-    if isinstance(get_device(), RuntimeDevice):
-        for runner in (group.thresholder["spike"], group.resetter["spike"]):
-            runner.codeobj_class = code_class(group)
+    def _numpy_arrive(self, k: int, source: int, share: Any, phase: Any) -> None:
+        self.array(f"_arriving{k}")[:], self.array(f"_arriving_at{k}")[:] = share, phase
+        self.numpy[f"arrive{k}_{source}"]()

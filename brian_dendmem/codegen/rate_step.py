@@ -8,7 +8,7 @@ from brian2.codegen.codeobject import create_runner_codeobj
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.devices.device import RuntimeDevice
 
-from brian_dendmem.codegen.trials import TrialCode, TrialUpdater, Tuning
+from brian_dendmem.codegen.trials import TrialUpdater, Tuning
 from brian_dendmem.codegen.usage import is_written
 from brian_dendmem.parameters.coupling import transform_points, weighted_sums, work_size
 from brian_dendmem.parameters.uneven import MARK, THRESHOLDS, thresholds_at
@@ -80,9 +80,8 @@ class RateStep(TrialUpdater):
         if isinstance(self.group.variables["k_up"].device, RuntimeDevice):
             self.numpy_recount()
 
-    def serve_tiles(self, written: set[str]) -> list[TrialCode]:
+    def serve_tiles(self) -> None:
         self.spreads_total = False
-        return []
 
     def pieces(self, run_namespace: Mapping[str, Any]) -> dict[str, str]:
         self.recounts = is_written(self.group.variables["k_up"])

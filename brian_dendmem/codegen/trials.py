@@ -72,7 +72,6 @@ def _clip(x: Any, low: Any, high: Any) -> Any:
 
 _FUNCTIONS = {
     "exp": header_function("exp", np.exp, ["any"], sympy_func=DEFAULT_FUNCTIONS["exp"].sympy_func),
-    "_gate": header_function("gate", lambda c, x: 1 / (1 + c * np.exp(x)), ["any"] * 2),
     "_where": header_function("where", lambda x, a, b: np.where(x > 0, a, b), ["any"] * 3),
     "_between": header_function("between", _clip, ["any"] * 3),
     "_uniform": header_function("uniform", noise.uniform, ["integer"] * 3),
@@ -202,7 +201,7 @@ class Tuning(NamedTuple):
 class TrialUpdater(TrialCode):
     """Takes the place of a NeuronGroup's state updater, and draws its noise."""
 
-    needs: ClassVar[tuple[str, ...]] = ()  # what it uses besides the differential equations
+    needs: tuple[str, ...] = ()  # what it uses besides the differential equations
 
     def __init__(self, group: Any, replaced: StateUpdater) -> None:
         super().__init__(group, "", "step", when="groups", order=group.order)
@@ -218,11 +217,11 @@ class TrialUpdater(TrialCode):
         """Arrange the group's arrays, once they are on their device."""
         self._storage.clear()
 
-    def serve_tiles(self, written: set[str]) -> list[TrialCode]:
-        """Speed up, given that only `TrialCode` will use the group, and what of it that writes.
+    def serve_tiles(self) -> None:
+        """Speed up, given that only `TrialCode` will use the group."""
 
-        Returns code that must then run whenever a parameter has been set.
-        """
+    def after_changes(self) -> list[TrialCode]:
+        """Code that the caller promises to run whenever it has set a parameter."""
         return []
 
     def needs_z(self) -> bool:

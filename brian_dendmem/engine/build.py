@@ -267,7 +267,7 @@ class Build:
 
     def _allows_copies(self, group: Model) -> bool:
         """Whether trials can run side by side, as blocks of one larger group."""
-        kernels = [group.state_updater, *group.thresholder.values(), *group.resetter.values()]
+        kernels = [group.state_updater, *group.thresholder.values()]
         others = [each for each in self.objects if each is not group and each not in kernels]
         return (
             group.trials == 1

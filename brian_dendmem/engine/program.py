@@ -11,7 +11,6 @@ from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 
 from brian_dendmem.codegen.trials import TrialCode, Tuning
-from brian_dendmem.codegen.usage import usage
 from brian_dendmem.engine.build import Build, is_events, is_plain_code
 from brian_dendmem.engine.commands import ArrayInfo, Manifest, ObjectInfo
 from brian_dendmem.engine.refusals import refusal
@@ -112,7 +111,9 @@ def _assemble(program: Program) -> Assembly:
     _move(build, batch)
     roles: dict[Any, str] = dict.fromkeys(build.runners, "model")
     if build.side_by_side:
-        roles = _for_tiles(build.groups[""], roles)
+        _for_tiles(build.groups[""], roles)
+    for group in build.models.values():
+        roles.update(dict.fromkeys(group.state_updater.after_changes(), "derived"))
     for label, drive in program.drives.items():
         group = build.groups[label]
         group.variables.add_arrays(["_epoch_start", "_epoch_steps"], 1, dtype=float, scalar=True)
@@ -194,16 +195,15 @@ def _move(build: Build, copies: int) -> None:
             group.state_updater.lay_out()
 
 
-def _for_tiles(group: Model, roles: dict[Any, str]) -> dict[Any, str]:
+def _for_tiles(group: Model, roles: dict[Any, str]) -> None:
     """Have all of a group's code work on a range of its trials."""
-    written = set[str]().union(*(usage(runner).written for runner in roles))
     for plain in list(filter(is_plain_code, roles)):
         name = plain.name.removeprefix(f"{group.name}_") + "_tiled"
         tiled = TrialCode(group, plain.abstract_code, name, plain.when, plain.order, plain.clock)
         tiled.check_units = plain.check_units
         group.contained_objects[group.contained_objects.index(plain)] = tiled
         roles[tiled] = roles.pop(plain)
-    return {**roles, **dict.fromkeys(group.state_updater.serve_tiles(written), "derived")}
+    group.state_updater.serve_tiles()
 
 
 def _observe(
@@ -231,7 +231,7 @@ def _observe(
                 column = f"_{each.role.rpartition('.')[2]}_{len(lines)}"
                 lines.append(f"{column} {'+=' if each.sums else '='} {name}")
                 _add_column(group, name := column)
-            columns[each.name].append(variables[f"_{name}space" if readout.event else name])
+            columns[each.name].append(variables[name])
     for role, lines in code.items():
         source, _, kind = role.rpartition(".")
         group, text = sources[source], "\n".join(lines)

@@ -15,7 +15,6 @@ from brian2.groups.neurongroup import Thresholder
 from brian2.synapses.synapses import SynapticPathway
 
 from brian_dendmem.codegen.cuda_toolkit import NVCC_FLAGS, architecture, find_toolkit
-from brian_dendmem.codegen.rate_step import RateStep
 from brian_dendmem.codegen.trials import CppCode
 from brian_dendmem.engine import cache
 from brian_dendmem.engine.build import Build, is_events
@@ -151,11 +150,8 @@ def _serve_call(program: Program, assembly: Assembly, preparing: list[str]) -> s
         paths = [each.name for each in assembly.runners if isinstance(each, SynapticPathway)]
         restart += [f"for (auto& due : {each}.queue[0]->queue) due.clear();" for each in paths]
     multistep = ["nullptr", "{}"]
-    if (
-        on_gpu
-        and build.side_by_side
-        and isinstance(step := build.groups[""].state_updater, RateStep)
-    ):
+    if on_gpu and build.side_by_side:
+        step = build.groups[""].state_updater
         multistep = [code(step), array(step.group.variables["_further_steps"])]
     clocks = [
         [name(each.variables[key]) for key in ("timestep", "t", "dt")] for each in build.clocks

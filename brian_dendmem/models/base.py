@@ -80,6 +80,7 @@ class Model(NeuronGroup):
     default_dt: ClassVar[Quantity]
     noise_like: ClassVar[Any] = 1.0  # has the dimension of sigma
     shared_parameters: ClassVar[bool] = True
+    group_defaults: ClassVar[dict[str, Any]] = {}  # arguments of the NeuronGroup
     bounds: ClassVar[dict[Any, float]] = {}  # by dimension, in SI: a state beyond has diverged
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
@@ -106,7 +107,7 @@ class Model(NeuronGroup):
     ) -> None:
         check_device()
         if "dtype" in parameters:
-            raise InputError("cannot be chosen: the kernels work in float64. Drop it.", ("dtype",))
+            raise InputError("cannot be chosen: the kernels fix the types. Drop it.", ("dtype",))
         if dt is not None and clock is not None:
             raise InputError("cannot go with a clock, which has its own. Drop one.", ("dt",))
         dt = clock.dt if clock is not None else self.default_dt if dt is None else dt
@@ -142,9 +143,8 @@ class Model(NeuronGroup):
             namespace=namespace,
             order=order,
             name=name or f"{type(self).__name__.lower().lstrip('_')}*",
-            dtype={name: _dtype(eq) for name, eq in equations.items()},
-            **own,
-            **passed,
+            dtype={name: self.dtype_of(eq) for name, eq in equations.items()},
+            **{**self.group_defaults, **own, **passed},
         )
         self._add_trial_variables(options.seed)
         self.contained_objects.remove(self.state_updater)
@@ -230,6 +230,13 @@ class Model(NeuronGroup):
                     (name,),
                 )
         return Equations(list(equations.values()))
+
+    @classmethod
+    def dtype_of(cls, eq: SingleEquation) -> type:
+        """The kernels' types, whatever Brian2's default precision is."""
+        if eq.varname == "z":
+            return np.float32
+        return {"float": np.float64, "integer": np.int32, "boolean": bool}[eq.var_type]
 
     @classmethod
     def group_options(cls, parameters: Any) -> dict[str, Any]:
@@ -419,7 +426,7 @@ def check_state(group: Any, name: str, values: np.ndarray, when: str) -> None:
     """Raise if a state variable of any group has left the range in which it makes sense."""
     variable: Variable = group.variables[name]
     bounds = group.bounds if isinstance(group, Model) else {}
-    if not (peak := np.max(np.abs(values), initial=0)) < bounds.get(variable.dim, 1e50):
+    if not (peak := float(np.max(np.abs(values), initial=0))) < bounds.get(variable.dim, 1e50):
         raise SimulationError(
             f"the run diverged: {name} reached {as_text(Quantity(peak, dim=variable.dim))} {when}. "
             "Lower dt, or weaken the input or feedback that drives it."
@@ -447,10 +454,3 @@ def is_free(name: str) -> bool:
 def _generator_state() -> tuple[Any, ...]:
     _, words, position, *_ = np.random.get_state()
     return np.asarray(words).tobytes(), position
-
-
-def _dtype(eq: SingleEquation) -> type:
-    """The kernels' types, whatever Brian2's default precision is."""
-    if eq.varname == "z":
-        return np.float32
-    return {"float": np.float64, "integer": np.int32, "boolean": bool}[eq.var_type]

@@ -53,16 +53,20 @@ I_erase = 0 : 1
 """
 
 
+def shows_second(stimuli: Any) -> float:
+    """The value of ``second_on`` under an epoch's stimuli."""
+    if len({each.order for each in stimuli}) > 1:
+        raise InputError("shows the first and the second at once. Give each its own epoch.")
+    return float(any(each.order == 2 for each in stimuli))
+
+
 class CircuitDrive(RingDrive):
     """The ring's stimuli, each marked as the task's first or second."""
 
     Stimulus = TaskStimulus
 
     def values(self, stimuli: Any, parameters: Any, dt: float) -> dict[str, Any]:
-        if len({each.order for each in stimuli}) > 1:
-            raise InputError("shows the first and the second at once. Give each its own epoch.")
-        second_on = any(each.order == 2 for each in stimuli)
-        return {**super().values(stimuli, parameters, dt), "second_on": float(second_on)}
+        return {**super().values(stimuli, parameters, dt), "second_on": shows_second(stimuli)}
 
 
 class CircuitObservables(RingObservables):

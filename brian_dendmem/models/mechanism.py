@@ -9,11 +9,20 @@ import numpy as np
 import sympy
 from brian2 import Equations, Expression, Quantity, amp, meter
 from brian2.core.namespace import DEFAULT_UNITS
+from brian2.equations.codestrings import CodeString
 from brian2.equations.equations import SingleEquation
 from brian2.parsing.sympytools import str_to_sympy
 from brian2.utils.stringtools import word_substitute
 
 from brian_dendmem.errors import InputError
+
+
+class _Renamed(Expression):
+    """An expression with other names. Brian2's own ways would parse it again, once for each."""
+
+    def __init__(self, expression: Expression, names: Mapping[str, str]) -> None:
+        used = {name: names[name] for name in expression.identifiers & names.keys()}
+        CodeString.__init__(self, word_substitute(expression.code, used))
 
 
 @dataclass(frozen=True)
@@ -29,25 +38,27 @@ class Mechanism:
         The variable that is the outward current, in amp/meter**2.
     gates
         Variables that an arriving spike raises by ``jump * (1 - gate)``, as in Eq. 4.
+    excitatory
+        Whether they are raised by a spike that names no receptor.
     """
 
     equations: str
     current: str
     gates: tuple[str, ...] = ()
+    excitatory: bool = True
 
     def __post_init__(self) -> None:
         for name in {self.current, *self.gates} - self._parsed.names:
             raise InputError(f"the mechanism's equations do not define {name}. Add a line for it.")
 
-    def placed(self, voltage: str, suffix: str) -> Equations:
+    def placed(self, voltage: str, suffix: str) -> list[SingleEquation]:
         """The equations for one compartment."""
-        # Equations.substitute would parse each expression again for every name in it.
         names = {"V": voltage, **{name: f"{name}_{suffix}" for name in self._parsed}}
         placed = []
         for name, eq in self._parsed.items():
-            expr = None if eq.expr is None else Expression(word_substitute(eq.expr.code, names))
+            expr = eq.expr and _Renamed(eq.expr, names)
             placed.append(SingleEquation(eq.type, names[name], eq.dim, eq.var_type, expr, eq.flags))
-        return Equations(placed)
+        return placed
 
     @cached_property
     def _parsed(self) -> Equations:

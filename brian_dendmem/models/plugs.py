@@ -17,24 +17,28 @@ class Readout:
     Parameters
     ----------
     expressions
-        Brian2 expressions in the source's variables. Several lie side by side along `dim`.
+        Brian2 expressions in the source's variables. Several lie side by side along `across`.
     dim
-        The result's last dimension, if the quantity has more than one value per trial.
+        The dimension of each expression, if it has more than one value per trial.
     source
         A group that `Observables.attach` adds, if not the model itself.
     circular
         Whether it is an angle in degrees, and so averages round the circle.
     event
-        Whether it lists the times of the event that `expressions` names, in place of samples.
+        Whether it lists the times of events, in place of samples. `expressions` then names a
+        group's list of a step's events or, with `slots`, an array in which each neuron keeps so
+        many of its last, as 1 + their time in steps.
     """
 
     expressions: tuple[str, ...]
     unit: str = "1"
     scale: float = 1.0  # the unit's size in SI
     dim: str | None = None
+    across: str | None = None
     source: str = ""
     circular: bool = False
     event: bool = False
+    slots: int = 0
 
 
 class Observables(Frozen):
@@ -102,6 +106,9 @@ class Drive:
     def signature(self, group: Any) -> object:
         """What the code of `attach` depends on."""
         return self.layout
+
+    def check(self, stimulus: Any, group: Any) -> None:
+        """Raise if the group cannot take this stimulus."""
 
     def values(self, stimuli: Sequence[Any], parameters: Any, dt: float) -> dict[str, Any]:
         """One trial's variables at an epoch's start. `dt` is in seconds."""

@@ -122,6 +122,6 @@ class CellSubgroup(Subgroup):
     def __getitem__(self, item: Any) -> "CellSubgroup":
         return CellSubgroup(self.source, item, range(self.start, self.stop))
 
-    def port(self, dendrite: int | str | None = None, weight: str | float = "1") -> str:
-        """As `SpikingAutapse.port`."""
-        return self.source.port(dendrite, weight)
+    def port(self, *arguments: Any, **options: Any) -> str:
+        """As `SpikingModel.port`."""
+        return self.source.port(*arguments, **options)

@@ -1,19 +1,15 @@
 """The ring of rate neurons with bistable dendrites."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from brian2 import Quantity
-from brian2.core.names import find_name
 
-from brian_dendmem.codegen.bump import FLOOR
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.rate import RateDrive, RateModel
-from brian_dendmem.models.ring_readout import RingObservables, RingReadout, Window
+from brian_dendmem.models.ring_group import RingGroup
+from brian_dendmem.models.ring_readout import RingObservables
 from brian_dendmem.parameters.rate import RingParameters
 from brian_dendmem.parameters.stimuli import RingStimulus
-from brian_dendmem.parameters.weights import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -46,7 +42,7 @@ class RingDrive(RateDrive):
         return {"amplitude": name, "location": 180}
 
 
-class BistableRing(RateModel):
+class BistableRing(RingGroup, RateModel):
     """Rings of rate neurons, each excitatory synapse on a bistable dendrite of its own.
 
     Parameters
@@ -99,30 +95,6 @@ class BistableRing(RateModel):
             self.variables["inh_total"].read_only = True
             self.written_readonly_vars.add(self.variables["inh_total"])
 
-    @property
-    def n(self) -> int:
-        """Neurons in one ring."""
-        return self.made_with.n
-
-    def gaussian(self, amplitude: Any, location: Any, width: Any = 10) -> Array:
-        """A bump for `I_stim`. Each argument is one value, or one per trial.
-
-        `location` and `width`, the standard deviation, are in degrees.
-        """
-        arguments = {"amplitude": amplitude, "location": location, "width": width}
-        for name, value in arguments.items():
-            if value is None or np.size(value) not in (1, self.trials):
-                raise InputError(f"needs one value, or one per trial ({self.trials})", (name,))
-        columns = np.broadcast_arrays(*map(_flat, arguments.values()), subok=True)
-        bumps = [
-            RingStimulus(amplitude=height, location=centre, width=spread)
-            for height, centre, spread in zip(*columns, strict=True)
-        ]
-        rows = [bump.amplitude * bump.shape(self.made_with.angles) for bump in bumps]
-        return np.broadcast_to(
-            np.tile(rows, self.made_with.rings), (self.trials, len(self) // self.trials)
-        ).flatten()
-
     def dendrites(self, trial: int = 0, k_up: Any = None) -> "csr_array":
         """Which dendrites are up: entry (i, j) is the dendrite of neuron i that neuron j feeds.
 
@@ -139,28 +111,3 @@ class BistableRing(RateModel):
             words = self._read("_words").reshape(self.blocks, -1)[trial]
         counts = np.asarray(self.k_up[:] if k_up is None else k_up).reshape(-1, self.n)
         return self.parameters.wiring().matrix(True, step.up_dendrites(counts[trial], words))
-
-    def readout(
-        self,
-        dt: Quantity | None = None,
-        windows: Sequence[tuple[float, float]] = ((0, 360),),
-        floor: float = FLOOR,
-    ) -> RingReadout:
-        """A group with the ``amplitude``, ``location`` and other readouts of each trial.
-
-        It is computed inside the simulation every `dt`, ready for a StateMonitor with that step,
-        and runs wherever the ring does. With several `windows`, each a (location, width) in
-        degrees, it has one element per trial and window; in a circuit, per trial, ring and window.
-        """
-        parsed = [Window(location=location, width=width) for location, width in windows]
-        rings = range(self.made_with.rings)
-        name = find_name(f"{self.name}_readout*", [each.name for each in self.contained_objects])
-        readout = RingReadout(self, len(parsed) * len(rings), name, dt)
-        for name, value in RingReadout.settings(self.n, parsed, floor, rings).items():
-            readout.variables[name].set_value(np.tile(value, self.trials))
-        self.contained_objects.append(readout)
-        return readout
-
-
-def _flat(value: Any) -> Any:
-    return np.asanyarray(value).reshape(-1)

@@ -9,7 +9,6 @@ from brian2.core.variables import Variables
 from pydantic import Field
 
 from brian_dendmem.codegen.bump import FLOOR, Bump, read_bump, top_count, window_neurons
-from brian_dendmem.codegen.rate_step import RATES
 from brian_dendmem.codegen.trials import TrialCode, add_block_range
 from brian_dendmem.models.plugs import Observables, Readout, chosen_neurons
 from brian_dendmem.parameters.frozen import Frozen
@@ -75,9 +74,9 @@ class RingReadout(Group):
         for key, table in {**tables, "_trial_start": starts}.items():
             variables.add_array(key, len(table), dtype=table.dtype, values=table, constant=True)
         variables.add_reference("_ring_rate", ring, "_rate")
-        variables.add_reference("_ring_n_up", ring, "n_up")
+        variables.add_reference("_ring_n_up", ring, ring.up_array)
         self.contained_objects[:] = [
-            TrialCode(ring, RATES, f"rates_for_{name}", "before_start", 1, clock),
+            TrialCode(ring, ring.before_readout, f"rates_for_{name}", "before_start", 1, clock),
             _BumpCode(self, "", "reduce", "before_start", 2),
         ]
         self._enable_group_attributes()

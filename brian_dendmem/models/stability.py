@@ -12,7 +12,7 @@ from brian2.core.variables import ArrayVariable, Constant
 from brian2.parsing.rendering import NumpyNodeRenderer
 from brian2.utils.stringtools import get_identifiers
 
-from brian_dendmem.codegen.cell_code import Inliner
+from brian_dendmem.codegen.compartments import Inliner
 from brian_dendmem.errors import InputError
 
 _LEVELS = np.append(0, np.geomspace(0.05, 100, 40))

@@ -17,17 +17,16 @@ CONDUCTANCE = uS / mm**2
 CURRENT = nA / mm**2
 
 
-class SpikingParameters(ModelParameters):
-    """Eqs. 1 to 4. In a script, each value but the first two may be an array with one per cell."""
+class CellParameters(ModelParameters):
+    """The constants of Eqs. 1 to 4."""
 
     sizes: ClassVar[tuple[str, ...]] = ("n_dendrites",)
     fixed: ClassVar[tuple[str, ...]] = ("V_init",)
     indirect: ClassVar[tuple[str, ...]] = ("NMDA_offset", "NMDA_power")
 
     n_dendrites: int = Field(10, ge=1, le=limits.DENDRITES)
-    # Each dendrite's NMDA conductance, strongest first, in place of the formula below.
+    # Each dendrite's NMDA conductance, in place of the formula below.
     g_NMDA_each: NotNegative = Quantity([], dim=CONDUCTANCE.dim)
-    autapse: bool = True  # whether the cell's spikes reach its own dendrites
 
     C: Positive = 10 * nF / mm**2
     g_L: NotNegative = 0.5 * CONDUCTANCE
@@ -62,6 +61,10 @@ class SpikingParameters(ModelParameters):
     k_Mg: Quantity = 0.08 / mV
     tau_NMDA: Positive = 100 * ms
 
+    g_GABA: NotNegative = 10 * CONDUCTANCE
+    E_GABA: Quantity = -80 * mV
+    tau_GABA: Positive = 10 * ms
+
     jump: NotNegative = Quantity(0.5)  # the share of closed channels that a spike opens
     V_init: Quantity = -70 * mV
     V_up: Quantity = -40 * mV  # a dendrite above it counts as up; it has no effect on the cell
@@ -73,9 +76,8 @@ class SpikingParameters(ModelParameters):
         sizes = {value.size for value in own.values()} - {1}
         if len(sizes) > 1:
             raise InputError(f"has arrays of the lengths {sorted(sizes)}. Give one value per cell.")
-        if each.size and (each.shape != (self.n_dendrites,) or np.any(np.diff(each) > 0)):
-            problem = f"needs n_dendrites = {self.n_dendrites} values, the strongest first"
-            raise InputError(problem, ("g_NMDA_each",))
+        if each.size and each.shape != (self.n_dendrites,):
+            raise InputError(f"needs n_dendrites = {self.n_dendrites} values", ("g_NMDA_each",))
         if (own["V_reset"] >= own["V_th"]).any():
             raise InputError("must lie below V_th, or the cell never stops firing", ("V_reset",))
         if (own["jump"] > 1).any():
@@ -91,15 +93,35 @@ class SpikingParameters(ModelParameters):
         """The dendrites' numbers."""
         return range(1, self.n_dendrites + 1)
 
+    @property
+    def angles(self) -> np.ndarray:
+        """Each cell's preferred angle, in degrees."""
+        return np.arange(self.neurons) * 360 / self.neurons
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """For each dendrite, how many cells further on lies the one whose spikes it takes."""
+        return np.zeros(self.n_dendrites, int)
+
+    def ranks(self) -> np.ndarray:
+        """What stands for i in the formula of `g_NMDA`, with a row for each dendrite."""
+        return np.array(self.dendrites, float)[:, None]
+
+    def conductances(self) -> np.ndarray:
+        """Those of NMDA in SI, before `NMDA_scale`, by dendrite; and by cell if cells differ."""
+        if self.g_NMDA_each.size:
+            return np.asarray(self.g_NMDA_each).reshape(-1, 1)
+        divisors = (self.ranks() + np.asarray(self.NMDA_offset)) ** np.asarray(self.NMDA_power)
+        return np.asarray(self.g_NMDA) / divisors
+
     def nmda(self, i: int) -> Quantity:
         """The NMDA conductance of dendrite `i`, before `NMDA_scale`."""
-        if self.g_NMDA_each.size:
-            return self.g_NMDA_each.reshape(-1)[i - 1]
-        divisor = (i + np.asarray(self.NMDA_offset)) ** np.asarray(self.NMDA_power)
-        return Quantity(np.asarray(self.g_NMDA) / divisor, dim=CONDUCTANCE.dim)
+        return Quantity(self.conductances()[i - 1].squeeze(), dim=CONDUCTANCE.dim)
 
     def values(self) -> dict[str, Any]:
-        values = {**super().values(), **{f"g_NMDA_{i}": self.nmda(i) for i in self.dendrites}}
+        rows = self.conductances()
+        each = rows[:, 0].tolist() if rows.shape[1] == 1 else rows
+        values = super().values() | {f"g_NMDA_{i}": row for i, row in enumerate(each, 1)}
         del values["g_NMDA_each"], values["g_NMDA"]
         return values
 
@@ -108,19 +130,28 @@ class SpikingParameters(ModelParameters):
         return {**dict.fromkeys(voltages, self.V_init), "last_spike": -np.inf, "interval": np.inf}
 
     def check_step(self, dt: Quantity) -> None:
-        own = self._in_si()
-        dendrite = own["g_Kir"] * own["Kir_scale"] + np.asarray(self.nmda(1)) * own["NMDA_scale"]
-        dendrite = dendrite + own["g_AMPA"] + own["eta"] * own["g_ds"]
-        open_ = own["g_L"] + np.maximum(dendrite, own["g_stim"] + self.n_dendrites * own["g_ds"])
-        longest = np.min(np.minimum(own["C"] / np.maximum(open_, 1e-300), own["t_spike"]))
-        if float(dt) > longest:
+        soma = np.asarray(self.g_L) + self.n_dendrites * np.asarray(self.g_ds)
+        tau = np.asarray(self.C) / np.maximum(soma, 1e-300)
+        if float(dt) > (longest := np.min(np.minimum(tau, np.asarray(self.t_spike)))):
             raise InputError(
                 f"with its conductances, C and t_spike, the cell needs a step under "
                 f"{longest * 1e3:.3g} ms, but dt is {as_text(dt)}. Lower dt."
             )
 
 
-class SpikingStimulus(Frozen):
+class SpikingParameters(CellParameters):
+    """The paper's cell. In a script, each constant may be an array with one value per cell."""
+
+    autapse: bool = True  # whether the cell's spikes reach its own dendrites
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if np.any(np.diff(np.atleast_1d(np.asarray(self.g_NMDA_each))) > 0):
+            raise InputError("must fall: put the strongest first", ("g_NMDA_each",))
+        return self
+
+
+class CellStimulus(Frozen):
     """A spike train, an injected current, or both.
 
     Parameters
@@ -133,31 +164,54 @@ class SpikingStimulus(Frozen):
         trains, the first follows the first, and so on.
     poisson
         Whether the train is random, and drawn anew for each trial.
-    current
-        Positive current depolarises.
+    receptor
+        The one mechanism that the train reaches, such as GABA. By default, all excitatory ones.
     target
         The soma, or all dendrites. Give `dendrite`, counted from 1, for a single one.
     """
 
+    current_key: ClassVar[str]
+
     rate: NotNegative = 0 * Hz
     in_phase: bool = False
     poisson: bool = False
-    current: Quantity = 0 * CURRENT
+    receptor: str | None = None
     target: Literal["soma", "dendrites"] = "soma"
     dendrite: int | None = Field(None, ge=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not {"rate", "current"} & self.model_fields_set or self.rate.ndim or self.current.ndim:
-            raise InputError("needs one rate or one current, as in {rate: 20 Hz}")
-        if self.in_phase and "rate" not in self.model_fields_set:
-            raise InputError("only a train has a phase. Add a rate, or drop it.", ("in_phase",))
-        if self.dendrite and self.target == "soma" and "target" in self.model_fields_set:
+        given, current = self.model_fields_set, getattr(self, self.current_key)
+        if not {"rate", self.current_key} & given or self.rate.ndim or current.ndim:
+            raise InputError(f"needs one rate or one {self.current_key}, as in {{rate: 20 Hz}}")
+        if float(self.rate) > limits.TRAIN_HZ:
+            raise InputError(f"is over {limits.TRAIN_HZ:,} Hz. Use a current instead.", ("rate",))
+        for key, what in (("in_phase", "a phase"), ("receptor", "a receptor")):
+            if getattr(self, key) and "rate" not in given:
+                raise InputError(f"only a train has {what}. Add a rate, or drop it.", (key,))
+        if self.dendrite and self.target == "soma" and "target" in given:
             raise InputError("names a dendrite, but the target is the soma. Drop one.", ("target",))
         return self
+
+    @property
+    def injected(self) -> float:
+        """The current in SI; positive depolarises."""
+        return float(getattr(self, self.current_key))
+
+    def shape(self, angles: np.ndarray) -> Any:
+        """The share of the rate and the current that each cell gets."""
+        return 1.0
 
     def reaches(self, compartment: int) -> bool:
         """Whether it goes to this dendrite, or for 0 to the soma."""
         if self.dendrite:
             return compartment == self.dendrite
         return (compartment == 0) == (self.target == "soma")
+
+
+class SpikingStimulus(CellStimulus):
+    """The single cell's stimulus: a `rate`, a `current`, or both."""
+
+    current_key = "current"
+
+    current: Quantity = 0 * CURRENT

@@ -11,6 +11,11 @@ from brian_dendmem.parameters.weights import Array
 from brian_dendmem.tasks import angular_difference
 
 
+def bell(angles: Array, location: float, width: float) -> Array:
+    """A Gaussian of height 1 on the circle, whose SD is `width` degrees."""
+    return np.exp(angular_difference(angles, location) ** 2 / (-2 * width**2))
+
+
 class UniformStimulus(Frozen):
     """The same input to every neuron, ramped over the epoch if it has a `final_amplitude`."""
 
@@ -57,4 +62,4 @@ class RingStimulus(UniformStimulus):
     def shape(self, angles: Array) -> Array:
         if self.location is None:
             return super().shape(angles)
-        return np.exp(angular_difference(angles, self.location) ** 2 / (-2 * self.width**2))
+        return bell(angles, self.location, self.width)

@@ -20,6 +20,7 @@ from brian_dendmem.protocols.runs import Row
 from brian_dendmem.protocols.variables import Variables
 
 _SLICE_BYTES = 2**20  # of samples in one answer, which then stays in cache
+_LOG_BYTES = 2**23  # roughly, of the spikes that cells have kept, in one answer
 _CHECK_EVERY = 50  # epochs between looks at the state; a state that has overflowed stays so
 
 
@@ -62,6 +63,10 @@ class Batch:
         }
         widths = sum(np.prod(output.shape, dtype=int) for output in self.outputs["samples"])
         self.slice_steps = max(1, slice_steps)
+        if logged := sum(each.width for each in self.outputs["events"] if each.readout.slots):
+            self.slice_steps = min(
+                self.slice_steps, _LOG_BYTES // (self.variables.places * logged) + 256
+            )
         if sample_bytes := 8 * self.variables.places * int(widths):
             most = max(1, _SLICE_BYTES // sample_bytes) * plan.every
             self.slice_steps = min(self.slice_steps, most)
@@ -201,9 +206,8 @@ class Batch:
             means = self.outputs["means"] if averaging else []
             observers = self._observers((outputs, first, every), (means, begin + 1, 1))
             taps = self._taps(outputs, first, every, samples)
-            for output in self.outputs["events"]:  # each is seen after its group's step
-                stride = round(self.build.steps[output.observer.group] / self.plan.dt)
-                taps += self._taps([output], begin + -begin % stride + 1, stride, 0)
+            listening = [self._listen(output, begin, end) for output in self.outputs["events"]]
+            taps += [tap for tap, _ in listening]
             answers = self.engine.advance(
                 Advance(
                     begin, end, self.active, self.strides, self._dynamics(begin), observers, taps
@@ -211,9 +215,27 @@ class Batch:
             )
             for output, values in zip(outputs, self._columns(outputs, answers), strict=True):
                 self._store(output, first // every, values)
-            for logs, log in zip(self.events.values(), answers, strict=True):
-                logs.append(log)
+            for logs, (_, read), log in zip(self.events.values(), listening, answers, strict=True):
+                logs.append(read(log))
             self.tick(self.count * (end - begin) / self.total)
+
+    def _listen(self, output: Output, begin: int, end: int) -> tuple[Tap, Callable[..., Any]]:
+        """A tap for a group's events, and what makes rows of (element, 1 + step) of its answer."""
+        label, slots = output.observer.group, output.readout.slots
+        stride = round(self.build.steps[label] / self.plan.dt)
+        if not slots:  # each is seen after its group's step
+            return self._taps([output], begin + -begin % stride + 1, stride, 0)[0], np.asarray
+        period = slots * stride * self.variables.steps_between_spikes(self.build.groups[label])
+        times = np.arange(end, begin, -period)[::-1]
+        since = -(-np.append(begin, times[:-1]) // stride)
+
+        def read(kept: np.ndarray) -> np.ndarray:
+            trial, sample, slot = np.nonzero(kept >= since[:, None] + 1)
+            steps = (kept[trial, sample, slot] - 1) * stride + 1
+            return np.column_stack([trial * output.width + slot // slots, steps])
+
+        (name,) = self.manifest.columns[output.name]
+        return Tap(name, int(times[0]), period, len(times), output.width * slots, None), read
 
     def _observe(
         self, step: int, outputs: list[Output], observers: list[Every]
@@ -243,16 +265,17 @@ class Batch:
     def _times(self, output: Output) -> np.ndarray:
         """The times of a group's events by trial and neuron, filled out with NaN."""
         elements, steps = np.concatenate([np.empty((0, 2), np.int64), *self.events[output.name]]).T
+        elements = elements.astype(np.int64)
         trials, kept = min(self.active, self.count), len(output.keep or ()) or output.width
         place = np.full(output.width, -1)
         place[slice(None) if output.keep is None else list(output.keep)] = np.arange(kept)
         trial, neuron = elements // output.width, place[elements % output.width]
         wanted = (trial < trials) & (neuron >= 0)
         lines, steps = (trial * kept + neuron)[wanted], steps[wanted]
-        order = np.argsort(lines, kind="stable")
+        order = np.lexsort((steps, lines))
         counts = np.bincount(lines, minlength=trials * kept)
         times = np.full((trials * kept, counts.max(initial=0)), np.nan)
-        # An event is dated by its step's start, as Brian2 dates spikes.
+        # Unless its model times it within the step, an event is dated by that step's start.
         times[np.arange(times.shape[1]) < counts[:, None]] = np.round(
             (steps[order] - 1) * self.plan.dt, 12
         )

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, model_v
 from brian_dendmem import limits
 from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, shorten, under
-from brian_dendmem.models.circuits import Circuit
 from brian_dendmem.parameters.frozen import Strict
 from brian_dendmem.parameters.weights import exported
 from brian_dendmem.protocols.presets import ModelChoice, choose_model
@@ -215,8 +214,9 @@ class Description(Strict):
             problem = "cannot go with a task. Drop one." if self.task else "is missing. Add it."
             raise InputError(problem, ("epochs",))
         maker = self.model.maker
-        if self.task and not (is_class(maker) and issubclass(maker, Circuit)):
-            raise InputError("needs the model overwrite, ordinal or preallocate", ("task",))
+        if self.task and not (is_class(maker) and "order" in maker.Drive.Stimulus.model_fields):
+            circuits = "overwrite, ordinal, preallocate or spiking-overwrite"
+            raise InputError(f"needs the model {circuits}", ("task",))
         return self
 
     def schedule(self) -> Schedule:

@@ -74,6 +74,7 @@ def stimuli(start: Start, drives: Mapping[str, Drive], by_target: Targets, names
         for index, keys in by_target.get(label, {}).items():
             with under(*[index][: count - 1]):
                 parsed.append(drive.Stimulus.parse(keys, names))
+                drive.check(parsed[-1], group)
         varies, dt = drive.varies(parsed), build.steps[label]
         for name, value in drive.values(parsed, start.parameters[label], dt).items():
             key, target = f"{group.name}.{name}", drive.adds_to(name)

@@ -23,7 +23,7 @@ Coordinates = dict[str, tuple[str, Any, dict[str, str]]]  # as xarray's (dim, va
 
 _SPIKES = {
     "spike_count": Readout((SPIKE_COUNT,)),
-    "spike_times": Readout(("spike",), "s", dim="spike", event=True),
+    "spike_times": Readout(("_spikespace",), "s", dim="spike", event=True),
 }
 
 
@@ -131,10 +131,10 @@ class Quantities:
             return Output(observer, kind, (), self.copies, (0,))
 
         inner = self.inner if readout.event else readout.dim
-        dims = [dim for dim in (self.outer, inner) if dim]
+        dims = [dim for dim in (self.outer, inner, readout.across) if dim]
         sizes = [(self.prefix + dim, len(self.coordinates[dim][1])) for dim in dims]
         each = 1  # a copy's elements in each array
-        if inner and len(readout.expressions) == 1:
+        if inner:
             each = len(self.group) // self.copies if inner == self.inner else sizes[-1][1]
         chosen = self.observables.selection(inner) if self.observables and inner else None
         keep = np.add.outer(self.kept * each, np.arange(each) if chosen is None else chosen).ravel()

@@ -16,6 +16,7 @@ from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, Prea
 from brian_dendmem.models.rate_autapse import RateAutapse
 from brian_dendmem.models.ring import BistableRing
 from brian_dendmem.models.spiking import SpikingAutapse
+from brian_dendmem.models.spiking_ring import SpikingOverwriteCircuit, SpikingRing
 from brian_dendmem.models.terms import read_terms, subclass
 from brian_dendmem.parameters.arithmetic import Names
 from brian_dendmem.parameters.rate import RingParameters
@@ -31,8 +32,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 PRESET_CLASSES: dict[str, type[Model]] = {
     cls.preset: cls
     for cls in (
-        *(BistableRing, RateAutapse, SpikingAutapse),
-        *(OverwriteCircuit, OrdinalCircuit, PreallocateCircuit),
+        *(BistableRing, RateAutapse, SpikingAutapse, SpikingRing),
+        *(OverwriteCircuit, OrdinalCircuit, PreallocateCircuit, SpikingOverwriteCircuit),
     )
 }
 _FUNCTIONS: dict[str, Maker] = {}

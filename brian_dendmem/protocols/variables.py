@@ -165,6 +165,13 @@ class Variables:
             named = ", ".join(f"{key} = {as_text(value)}" for key, value in at.items())
             raise SimulationError(f"{error}{named and f' (At {named}.)'}") from None
 
+    def steps_between_spikes(self, group: Model) -> int:
+        """The fewest of its own steps between two spikes of a cell, as its parameters are now."""
+        if self.build.key(group, "t_spike") in self.build.written:
+            return 1
+        shortest = np.min(self._reader(group, self.places - 1, whole=True)("t_spike"))
+        return max(1, int(shortest / group.clock.dt_ * (1 - 1e-9)))
+
     def _get(self, keys: list[str], trials: int) -> list[np.ndarray]:
         """By trial and element."""
         infos = {key: self.arrays[key] for key in keys}

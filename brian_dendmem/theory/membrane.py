@@ -8,7 +8,7 @@ from brian2.units.fundamentalunits import Quantity
 
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.parameters.model import parameters_of
-from brian_dendmem.parameters.spiking import SpikingParameters
+from brian_dendmem.parameters.spiking import CellParameters
 from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.theory import scope
 
@@ -17,7 +17,7 @@ _VOLTAGES = np.linspace(-120, 30, 15_001) * mV
 
 def _parameters(model: Any, changes: dict[str, Any]) -> Any:
     parameters = parameters_of(model)
-    if not isinstance(parameters, SpikingParameters):
+    if not isinstance(parameters, CellParameters):
         raise InputError("must be SpikingAutapse, a subclass, or a group of one", ("model",))
     return parameters.replace(**changes)
 

@@ -1,0 +1,43 @@
+// What the spiking cell's step calls. Each keeps the precision of its arguments.
+template <class T> DENDMEM_INLINE T dendmem_square(T x) { return x * x; }
+template <class T> DENDMEM_INLINE T dendmem_gate_slope(T gate) { return dendmem_fma(gate, gate, -gate); }
+template <class T, class U> DENDMEM_INLINE auto dendmem_larger(T a, U b) -> decltype(a + b) {
+    const decltype(a + b) x = a, y = b;
+    return x > y ? x : y;
+}
+
+// A loop over the dendrites gathers these, where NumPy reduces along an axis.
+#define dendmem_worst dendmem_larger
+#define dendmem_summed(total, x) ((total) + (x))
+
+// A decay ends at zero, as some processors are slow at denormal numbers.
+DENDMEM_INLINE float dendmem_flushed(float x) { return fabsf(x) < 1e-25f ? 0.0f : x; }
+DENDMEM_INLINE double dendmem_flushed(double x) { return fabs(x) < 1e-250 ? 0.0 : x; }
+
+// (exp(z) - 1) / z, with exp(z) as 1 over the cubic Taylor series of exp(-z). That is right to
+// third order, and within 0.025 of exp(z) for any z < 0, however stiff the equation.
+template <class T> DENDMEM_INLINE T dendmem_relaxed(T z) {
+    const T p = dendmem_fma(z, dendmem_fma(z, T(1) / 6, T(-1) / 2), T(1));
+    return p / dendmem_fma(-z, p, T(1));
+}
+DENDMEM_INLINE double dendmem_relaxed(int z) { return dendmem_relaxed((double)z); }
+
+// (exp(z) - 1) / z.
+DENDMEM_INLINE double dendmem_mean_growth(double z) {
+    return fabs(z) < 1e-3 ? dendmem_relaxed(z) : (dendmem_exp(z) - 1) / z;
+}
+
+// A Poisson train's next interval, in periods, drawn at this tick of its clock.
+DENDMEM_INLINE double dendmem_interval(int64_t key, int64_t stream, double tick) {
+    return -log(dendmem_uniform((uint64_t)key + ((uint64_t)tick >> 32), stream, (uint64_t)tick));
+}
+
+// One step's noise for `count` cells in rings of `size`; zero in a ring whose sigma is, unless `always`.
+DENDMEM_INLINE void dendmem_ring_normals(
+    float* z, const double* sigma, int always, int count, int size, const int64_t* key, int64_t salt, uint32_t step) {
+    if (size == 1) return dendmem_cell_normals(z, sigma, always, count, key, salt, step);
+    int64_t noisy = always;
+    for (int j = 0; j < size; j++) noisy |= dendmem_bits<int64_t>(sigma[j]);
+    if (noisy) dendmem_normals(z, 0, size, (uint64_t)*key + salt, step);
+    else memset(z, 0, size * sizeof *z);
+}
