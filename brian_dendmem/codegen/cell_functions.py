@@ -36,6 +36,7 @@ _IN_NUMPY = {
     "gate_slope": (lambda gate: gate * (gate - 1), 1),
     "relaxed": (_relaxed, 1),
     "mean_growth": (_mean_growth, 1),
+    "multiply_add": (lambda a, b, c: a * b + c, 3),
     "square": (lambda x: x * x, 1),
     "larger": (lambda a, b: np.maximum(a, b), 2),
     "flushed": (lambda x: x, 1),

@@ -13,8 +13,9 @@ from brian2.utils.stringtools import get_identifiers
 
 from brian_dendmem.codegen.cell_functions import FUNCTIONS
 from brian_dendmem.codegen.compartments import compartments
+from brian_dendmem.codegen.cython import CythonCode
 from brian_dendmem.codegen.integrator import TOTAL, Source, derive
-from brian_dendmem.codegen.trials import TrialCode, TrialUpdater, Tuning
+from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, Tuning
 from brian_dendmem.codegen.usage import is_written
 from brian_dendmem.errors import InputError
 
@@ -42,7 +43,7 @@ class CellStep(TrialUpdater):
     headers = ("cell.h",)
     arrays = (
         *("z", "sigma", "spiked", "_noise_key", "_noise_salt", "_further_steps", "_stale"),
-        *("_recent", "_logged", "t", "dt", "t_in_timesteps"),
+        *("_recent", "_logged", "_strain", "t", "dt", "t_in_timesteps"),
     )
 
     def __init__(self, group: Any, replaced: Any) -> None:
@@ -102,6 +103,11 @@ class CellStep(TrialUpdater):
         del pieces["arrive_0"]
         for k, train in enumerate(self.trains, 1):
             pieces[f"train_{k}"] = train.code + pieces.pop(f"arrive_{k}")
+        # A GPU hides its latencies by other threads, and NumPy makes a loop of each operation.
+        self.in_stages = self.codeobj_class in (CppCode, CythonCode)
+        self.stages = [each if self.in_stages else ["".join(each)] for each in self.step.stages]
+        for k, stages in enumerate(self.stages):
+            pieces.update({f"dendrite{k}_{number}": code for number, code in enumerate(stages)})
         if group.at_any_spike:
             rises = tuple(group.at_any_spike.items())
             pieces["ring"] = "".join(f"{name} += _spikes * ({rise})\n" for name, rise in rises)
@@ -135,9 +141,10 @@ class CellStep(TrialUpdater):
         auxiliary = self.variables.add_auxiliary_variable
         for name, function in FUNCTIONS.items():
             self.variables._add_variable(name, function)
-        for name, single in self.step.per_cell.items():
+        arrays = self.step.per_cell | (self.step.handed if self.in_stages else {})
+        for name, single in arrays.items():
             self._add(name, 1, np.float32 if single else np.float64)
-        for name in self.step.single:
+        for name in set(self.step.single) - arrays.keys():
             auxiliary(name, dtype=np.float32)
         given = {"_due": 1, "_spikes": 1}  # by the template
         for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True)):
@@ -163,26 +170,36 @@ class CellStep(TrialUpdater):
             rows = [name for rows in self.step.rows for name in rows]
             self.needed_variables += ["_share", "_phase", *rows, *trains]
 
+    def _row_table(self, k: int, name: str, stem: str) -> dict[str, Any]:
+        """Where a standalone program finds each dendrite's row of the array `name`."""
+        device, kind, cells = get_device(), self.kinds[k], len(self.group)
+        changes = not stem or kind.name(stem) in self.group.equations.diff_eq_names
+        if stem and not self.blocks:
+            addresses = list(map(device.get_array_name, self._rows(k, stem)))
+            # The code object does not name them, so Brian2 would go on trusting their first values.
+            device.array_cache.update(dict.fromkeys(self._rows(k, stem) if changes else []))
+        else:
+            start = device.get_array_name(self.scratch[name])
+            addresses = [f"{start} + {row * cells}" for row in range(len(kind.numbers))]
+        dtype = np.dtype(self.scratch[name].dtype)
+        return {"dtype": dtype, "addresses": addresses, "changes": changes}
+
     def template_values(self) -> dict[str, Any]:
-        device, group, kinds = get_device(), self.group, []
-        for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True)):
-            found, count = {}, len(kind.numbers)
-            for name, stem in rows.items():
-                if stem and not self.blocks:
-                    addresses = list(map(device.get_array_name, self._rows(k, stem)))
-                    if (kind.name(stem)) in group.equations.diff_eq_names:
-                        device.array_cache.update(dict.fromkeys(self._rows(k, stem)))
-                else:
-                    start = device.get_array_name(self.scratch[name])
-                    addresses = [f"{start} + {row * len(group)}" for row in range(count)]
-                found[name] = {"dtype": np.dtype(self.scratch[name].dtype), "addresses": addresses}
-            offsets = self._offsets(k).tolist()
-            kinds.append(
-                {"count": count, "numbers": kind.numbers, "offsets": offsets, "rows": found}
-            )
+        group = self.group
+        kinds = [
+            {
+                "count": len(kind.numbers),
+                "numbers": kind.numbers,
+                "offsets": self._offsets(k).tolist(),
+                "rows": {name: self._row_table(k, name, stem) for name, stem in rows.items()},
+            }
+            for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True))
+        ]
         return {
             **super().template_values(),
             "kinds": kinds,
+            "stages": list(map(len, self.stages)),
+            "handed": list(self.step.handed),
             "trains": self.trains,
             "slots": SLOTS,
             "stretch": group.block_size if group.block_size > 1 else min(_STRETCH, len(group)),
@@ -244,7 +261,7 @@ class CellStep(TrialUpdater):
                 array("_spikes").reshape(rings.shape)[:] = rings.sum(axis=1, keepdims=True)
                 run["ring"]()
         for k in kinds:
-            run[f"dendrite{k}"]()
+            run[f"dendrite{k}_0"]()
 
     def _numpy_arrive(self, k: int, source: int, share: Any, phase: Any) -> None:
         self.array(f"_arriving{k}")[:], self.array(f"_arriving_at{k}")[:] = share, phase

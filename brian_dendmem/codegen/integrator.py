@@ -38,6 +38,8 @@ class Step(NamedTuple):
     pieces: dict[str, str]
     per_cell: dict[str, bool]  # arrays, and whether each is in single precision
     rows: list[dict[str, str]]  # for each kind of dendrite: its arrays, and their stems or ""
+    stages: list[list[str]]  # for each kind: its step, in parts that may be loops of their own
+    handed: dict[str, bool]  # what one such part leaves to the next
     single: list[str]  # temporaries in single precision
 
 
@@ -77,10 +79,15 @@ class _Dynamics:
     def change(self, x: Expr, at: Values, span: Expr) -> tuple[Expr, Expr]:
         """That of `x` within `span`, and the factor by which it relaxes on the way."""
         let = self.piece.let
-        growth = let(span * self.rates[x].xreplace(at))
+        growth, euler = (
+            let(self.piece.scaled(span, each[x].xreplace(at), at.get(x, x)))
+            for each in (self.rates, self.slopes)
+        )
         relaxed = let(call("_relaxed", growth))
         self.strains.append(growth)
-        return let(span * self.slopes[x].xreplace(at) * relaxed), relaxed
+        if x == self.V:
+            self.linearised = growth, euler
+        return let(euler * relaxed), relaxed
 
     def changes(self, start: Values, at: Values, span: Expr) -> Values:
         """Those of the `others` from their `start`, while all else is as it is `at`."""
@@ -123,10 +130,8 @@ class _Dynamics:
 
     def end(self, x: Expr, start: Expr, change: Expr, late: Expr | None) -> Expr:
         """The value of `x` after the step, with what is `late` of the spikes within it."""
-        if x in self.means:
-            change = -start * self.loss(x)
-        value = x + self.piece.let(change if late is None else change + late)
-        return call("_flushed", value) if x in self.means else value
+        kept = x if late is None else x + late
+        return call("_flushed", kept - start * self.loss(x)) if x in self.means else kept + change
 
     def arrive(self, piece: Piece, x: Expr, late: Expr, share: Expr, phase: Expr) -> None:
         """Eq. 4 at `phase` of the step. The step's start and its end share the jump."""
@@ -150,7 +155,7 @@ class _Writer:
         self.changing = set(map(symbol, names))
         self.factors, self.soma = Piece("factors", set()), Piece("soma", self.changing)
         self.body = _Dynamics(soma, {}, self.soma, self.changing)
-        self.step = Step({}, {"_share": False, "_phase": False, "_total": False}, [], [])
+        self.step = Step({}, {"_share": False, "_phase": False, "_total": False}, [], [], {}, [])
         self.kept: dict[tuple[Expr, bool], Expr] = {}
 
     def kept_by_cell(self, expression: Expr, single: bool = False) -> Expr:
@@ -170,7 +175,7 @@ class _Writer:
         V, left, V_spike, V_th = map(parse, ("v_soma", "spike_left", "V_spike", "V_th"))
         total, before = parse("_total"), parse("_total_before")
         self.soma.varying.add(before)
-        at = {x: let(x * mean) for x, mean in body.means.items()} | {t: let(t + dt / 2)}
+        at = {x: x * mean for x, mean in body.means.items()} | {t: let(t + dt / 2)}
         at[parse(TOTAL)] = let(total + _where(before**2, total - before, 0) / 2)
 
         coupled = {V, *body.others}
@@ -232,7 +237,7 @@ class _Writer:
 
         # The copies are where double precision turns into single.
         start = {x: x if rows[str(x)] in narrow else piece.let(x, True) for x in named.values()}
-        means = {x: piece.let(start[x] * mean) for x, mean in own.means.items()}
+        means = {x: start[x] * mean for x, mean in own.means.items()}
         start_moving = {x: start[x] for x in (own.V, *own.others)}
         change, middle = own.voltage_change(start_moving, {**self.seen, **start, **means}, dt)
         own.watch_lags(self.voltages, middle)
@@ -247,7 +252,9 @@ class _Writer:
         piece.stores["_strain"] = call("_worst", parse("_strain"), worst)
 
         single = piece.is_polynomial()
-        self.step.pieces[piece.name] = piece.code(lambda x: self.kept_by_cell(x, single))
+        stages = piece.stages(lambda x: self.kept_by_cell(x, single), own.linearised)
+        self.step.stages.append(stages)
+        self.step.handed.update(dict.fromkeys(piece.handed, single))
         stems = (rows.get(name.removeprefix("_late")) for name in piece.stores)
         wide = {f"_{piece.name}_new_{n}" for n, x in enumerate(stems) if x and x not in narrow}
         self.step.single.extend(name for name in piece.temporaries if single and name not in wide)

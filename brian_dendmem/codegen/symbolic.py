@@ -1,6 +1,6 @@
 """Sympy expressions as Brian2 statements, with what a loop does not change taken out of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import sympy
@@ -59,6 +59,7 @@ class Piece:
         self.values: dict[Expr, Expr] = {}
         self.stores: dict[str, Expr] = {}
         self.temporaries: list[str] = []
+        self.handed: list[str] = []
 
     def varies(self, expression: Expr) -> bool:
         """Whether it must be worked out inside the loop."""
@@ -72,6 +73,21 @@ class Piece:
         self.values[name] = expression
         self.varying.add(name)
         return name
+
+    def scaled(self, factor: Expr, expression: Expr, x: Expr) -> Expr:
+        """Their product, in few operations: the factor goes into each term of a sum, and terms
+        that are linear in `x` alone are gathered.
+        """
+        outer, inner = expression.as_independent(*self.varying, as_Add=False)
+        if self.varies(factor) or not inner.is_Add:
+            return factor * expression
+        gain, terms = sympy.S.Zero, []
+        for term in inner.args:
+            slope = derivative(term, x)
+            if term.is_polynomial(x) and not self.varies(slope):
+                gain, term = gain + slope, term.xreplace({x: sympy.S.Zero})
+            terms.append(factor * outer * term)
+        return sympy.Add(factor * outer * gain * x, *terms)
 
     def is_polynomial(self) -> bool:
         """Whether it has only sums, products and our functions, which single precision bears."""
@@ -88,6 +104,14 @@ class Piece:
 
     def code(self, outside: Callable[[Expr], Expr] = lambda expression: expression) -> str:
         """The statements. `outside` gives what is to stand for each part that does not vary."""
+        return "".join(self.stages(outside))
+
+    def stages(self, outside: Callable[[Expr], Expr], pause: Sequence[Expr] = ()) -> list[str]:
+        """The same, cut where the gates are known and where the values in `pause` are.
+
+        A processor overlaps the turns of a short loop, and not those of a long one. `handed` then
+        names what one stage leaves to a later one.
+        """
         results = {symbol(f"_{self.name}_new_{k}"): x for k, x in enumerate(self.stores.values())}
         values = _needed({**self.values, **results}, list(results))
         hoisted = [self._hoisted(value, outside) for value in values.values()]
@@ -95,22 +119,33 @@ class Piece:
         common, reduced = sympy.cse(hoisted, names, order="none")
         values = _needed({**dict(common), **dict(zip(values, reduced, strict=True))}, list(results))
         self.temporaries = list(map(str, values))
-        lines = [f"{name} = {_text(value)}" for name, value in values.items()]
-        lines += [f"{name} = {new}" for name, new in zip(self.stores, results, strict=True)]
-        return "\n".join(lines) + "\n"
+
+        gates = [x for x in _needed(values, pause) if values[x].func.__name__ == "_gate"]
+        stages: list[str] = []
+        done: set[Expr] = set()
+        for ends in (gates, pause, list(results)):
+            own = {x: value for x, value in _needed(values, ends).items() if x not in done}
+            used = set().union(*(value.free_symbols for value in own.values()))
+            self.handed += sorted({str(x) for x in used & done} - set(self.handed))
+            stages += ["".join(f"{x} = {_text(value)}\n" for x, value in own.items())] * bool(own)
+            done |= own.keys()
+        stores = "".join(f"{x} = {new}\n" for x, new in zip(self.stores, results, strict=True))
+        return [*stages[:-1], "".join(stages[-1:]) + stores]
 
     def _hoisted(self, expression: Expr, outside: Callable[[Expr], Expr]) -> Expr:
         if isinstance(expression, sympy.Expr) and not self.varies(expression):
             return expression if expression.is_Integer else outside(expression)
-        parts = expression.args
-        if expression.is_Add or expression.is_Mul:
-            fixed = expression.func(*(part for part in parts if not self.varies(part)))
-            parts = (fixed, *(part for part in parts if self.varies(part)))
-        hoisted = [self._hoisted(part, outside) for part in parts]
-        return expression.func(*hoisted) if parts else expression
+        if not (expression.is_Add or expression.is_Mul):
+            parts = [self._hoisted(part, outside) for part in expression.args]
+            return expression.func(*parts) if parts else expression
+        fixed = expression.func(*(part for part in expression.args if not self.varies(part)))
+        parts = [self._hoisted(part, outside) for part in expression.args if self.varies(part)]
+        # Brian2 would write any other number in double precision.
+        is_sign = fixed == 0 or (expression.is_Mul and fixed in (1, -1))
+        return expression.func(fixed if is_sign else outside(fixed), *parts)
 
 
-def _needed(values: Mapping[Expr, Expr], results: list[Expr]) -> dict[Expr, Expr]:
+def _needed(values: Mapping[Expr, Expr], results: Sequence[Expr]) -> dict[Expr, Expr]:
     """The values that the results depend on, each after those that it uses."""
     ordered: dict[Expr, Expr] = {}
 
@@ -126,11 +161,24 @@ def _needed(values: Mapping[Expr, Expr], results: list[Expr]) -> dict[Expr, Expr
 
 
 def _text(expression: Expr) -> str:
-    """Small powers become products, as the C library's ``pow`` does not vectorise."""
+    """With fused multiply-adds, and products for small powers, as ``pow`` does not vectorise."""
+
+    def fused(total: Expr) -> Expr:
+        products = [x for x in total.args if x.is_Mul and all(map(_is_factor, x.args))]
+        rest = [term for term in total.args if term not in products]
+        result = sympy.Add(*rest) if rest else products.pop()
+        for term in products:
+            result = call("_multiply_add", sympy.Mul(*term.args[:-1]), term.args[-1], result)
+        return result
 
     def product(power: Expr) -> Expr:
         square = call("_square", power.base)
         whole = {2: square, 3: square * power.base, 4: call("_square", square)}[abs(power.exp)]
         return whole if power.exp > 0 else 1 / whole
 
-    return sympy_to_str(expression.replace(lambda x: x.is_Pow and abs(x.exp) in (2, 3, 4), product))
+    expression = expression.replace(lambda x: x.is_Pow and abs(x.exp) in (2, 3, 4), product)
+    return sympy_to_str(expression.replace(lambda x: x.is_Add, fused))
+
+
+def _is_factor(expression: Expr) -> bool:
+    return not (expression.is_Pow or expression.is_Number)

@@ -85,7 +85,7 @@ def tuning(build: Build) -> Tuning:
     """How a build's trials are best put side by side."""
     if build.side_by_side:
         group = build.groups[""]
-        return group.Step.tuning(len(group))
+        return group.Step.tuning(group.made_with.neurons)
     neurons, synapses = build.size
     return Tuning(1, 1, 1, lanes=1, seconds=1e-7 + 3e-9 * neurons + 1e-10 * synapses)
 

@@ -5,6 +5,10 @@ template <class T, class U> DENDMEM_INLINE auto dendmem_larger(T a, U b) -> decl
     const decltype(a + b) x = a, y = b;
     return x > y ? x : y;
 }
+template <class T, class U, class V> DENDMEM_INLINE auto dendmem_multiply_add(T a, U b, V c) -> decltype(a * b + c + 0.0f) {
+    using Widest = decltype(a * b + c + 0.0f);
+    return dendmem_fma(Widest(a), Widest(b), Widest(c));
+}
 
 // A loop over the dendrites gathers these, where NumPy reduces along an axis.
 #define dendmem_worst dendmem_larger

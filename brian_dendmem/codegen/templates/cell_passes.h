@@ -6,9 +6,9 @@
     {{vector_code[piece]|autoindent}}
 } }
 {% endmacro %}
-{% macro over_cells(piece) %}
+{% macro over_cells(piece, end='_end') %}
 { {{scalar_code[piece]|autoindent}}
-  {{independent}} for (int _idx = _first + {{own}}; _idx < _end; _idx += {{stride}}) {
+  {{independent}} for (int _idx = _first + {{own}}; _idx < {{end}}; _idx += {{stride}}) {
     const int _vectorisation_idx = _idx;
     {{vector_code[piece]|autoindent}}
 } }
@@ -61,5 +61,42 @@ for (int _source = _first + {{own}}; _source < _end; _source += {{stride}}) {
 }
 {% endif %}
 {% for kind in kinds %}
-{% call over_dendrites(kind) %}{{over_cells('dendrite%d'|format(loop.index0))}}{% endcall %}
+{% set k = loop.index0 %}
+if (_first < _whole) {% call over_dendrites(kind) %}
+{% for stage in range(stages[k]) %}{{over_cells('dendrite%d_%d'|format(k, stage), '_whole')}}{% endfor %}
+{% endcall %}
+{% if lanes %}
+{# A cell that fills no vector with others fills them with its dendrites. Spare lanes repeat the last. #}
+{% set width = (kind.count + lanes - 1) // lanes * lanes %}
+{% set own_names = kind.rows|list + handed + ['_strain'] %}
+for (int _idx = _whole; _idx < _end; _idx++) {
+    {% for name in own_names %}
+    alignas(64) {{c_data_type(variables[name].dtype)}} _lanes{{name}}[{{width}}];
+    {% endfor %}
+    DENDMEM_ROLLED for (int _d = 0; _d < {{width}}; _d++) {
+        {% for name in kind.rows %}
+        _lanes{{name}}[_d] = _rows{{name}}[_d < {{kind.count}} ? _d : {{kind.count - 1}}][_idx];
+        {% endfor %}
+        _lanes_strain[_d] = {{_strain}}[_idx];
+    }
+    {% for stage in range(stages[k]) %}
+    { {{scalar_code['dendrite%d_%d'|format(k, stage)]|autoindent}}
+      {{independent}} for (int _d = 0; _d < {{width}}; _d++) {
+        {% for name in own_names %}
+        auto* const {{get_array_name(variables[name])}} = _lanes{{name}} + _d - _idx;
+        {% endfor %}
+        const int _vectorisation_idx = _idx;
+        {{vector_code['dendrite%d_%d'|format(k, stage)]|autoindent}}
+    } }
+    {% endfor %}
+    float _worst = 0;
+    DENDMEM_ROLLED for (int _d = 0; _d < {{kind.count}}; _d++) {
+        {% for name, row in kind.rows.items() if row.changes %}
+        _rows{{name}}[_d][_idx] = _lanes{{name}}[_d];
+        {% endfor %}
+        _worst = dendmem_worst(_worst, _lanes_strain[_d]);
+    }
+    {{_strain}}[_idx] = _worst;
+}
+{% endif %}
 {% endfor %}

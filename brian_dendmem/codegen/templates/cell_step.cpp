@@ -5,6 +5,7 @@
 {% block maincode %}
     {% set independent, own, stride, wait = 'DENDMEM_INDEPENDENT DENDMEM_ROLLED', 0, 1, '' %}
     {% set count_spike = '_spikes_so_far++' %}
+    {% set lanes = 8 %}
     const size_t _vectorisation_idx = -1;
     {% for kind in kinds %}
     static const int _numbers{{loop.index0}}[] = { {{kind.numbers|join(', ')}} }, _offsets{{loop.index0}}[] = { {{kind.offsets|join(', ')}} };
@@ -16,6 +17,7 @@
     {{openmp_pragma('parallel-static')}}
     for (int _first = _from; _first < _to; _first += {{stretch}}) {
         const int _end = _first + {{stretch}} < _to ? _first + {{stretch}} : _to;
+        const int _whole = _end - (_end - _first) % {{lanes}};
         int _spikes_so_far = 0, _spikes_before = 0;
         dendmem_ring_normals({{z}} + _first, {{sigma}} + _first, {{draws_always}}, _end - _first, _size,
                              {{_noise_key}} + _first / _size, {{_noise_salt}}, {{t_in_timesteps if seeded else 0}});

@@ -18,6 +18,7 @@
     {% set count_spike = 'atomicAdd(&_spikes_so_far, 1)' if 'ring' in pieces else '' %}
     const int _size = {{block_size}}, _first = bid * {{stretch}}, _to = {{_end_block}} * _size;
     const int _end = _first + {{stretch}} < _to ? _first + {{stretch}} : _to;
+    const int _whole = _end;
     if (_first >= _to) return;
     __shared__ int _spikes_so_far;
     int _spikes_before = 0;

@@ -76,7 +76,7 @@ if {{reaches.format(kind=loop.index0)}}:
         {{over_cells('ring')|indent(8)}}
         {% endif %}
         {% for kind in kinds %}
-        {% filter indent(8, true) %}{% call over_dendrites(kind) %}{{over_cells('dendrite%d'|format(loop.index0))}}{% endcall %}{% endfilter %}
+        {% filter indent(8, true) %}{% call over_dendrites(kind) %}{% set k = loop.index0 %}{% for stage in range(stages[k]) %}{{over_cells('dendrite%d_%d'|format(k, stage))}}{% endfor %}{% endcall %}{% endfilter %}
 
         {% endfor %}
 {% endblock %}
