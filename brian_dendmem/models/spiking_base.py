@@ -14,7 +14,6 @@ from brian_dendmem.models import ports
 from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.mechanism import Mechanism
 from brian_dendmem.parameters.spiking import CURRENT
-from brian_dendmem.parameters.units import as_text
 
 # Past V_th, the soma is held at V_spike for t_spike, and then left at V_reset.
 SPIKING = """
@@ -118,10 +117,10 @@ class SpikingModel(Model, abstract=True):
 
     def fault(self, read: Reader) -> str:
         if np.max(read("_strain")) > 1:
-            dt = self.clock.dt
+            dt = self.clock.dt_ * 1e3
             return (
-                f"a mechanism or an input changes a cell too fast for the step of {as_text(dt)}. "
-                f"Lower dt, to {as_text(dt / 5)} or less."
+                f"a mechanism or an input changes a cell too fast for the step of {dt:g} ms. "
+                f"Lower dt, to {dt / 5:g} ms or less."
             )
         return ports.problem_of(read(ports.FAULT))
 

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from brian2.units import second
-from brian2.units.fundamentalunits import Quantity
 from numpy.typing import NDArray
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key, under
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.frozen import plain
-from brian_dendmem.parameters.units import as_text, require_dimension
+from brian_dendmem.parameters.units import require_dimension
 from brian_dendmem.protocols.description import Epoch, Repeat
 from brian_dendmem.protocols.ranges import check_name, series_values
 from brian_dendmem.protocols.runs import Runs
@@ -116,16 +115,23 @@ def whole_steps(time: Any, dt: float, names: Names, least: int = 0) -> NDArray[n
     seconds = np.asarray(require_dimension(evaluate(time, names), 1 * second))
     steps = seconds / dt
     rounded = np.round(steps)
-    step = as_text(Quantity(dt, dim=second.dim))
+    step = f"{dt * 1e3:.10g} ms"
+    uneven = np.abs(steps - rounded) > 1e-6 + 1e-13 * rounded
+    shorter = _or_shorter(seconds, dt) if uneven.any() else ""
     for wrong, problem in (
         (rounded > limits.STEPS, f"is over {limits.STEPS:,} steps of {step}. Shorten it."),
         (steps < 0, "is negative"),
-        (
-            np.abs(steps - rounded) > 1e-6 + 1e-13 * rounded,
-            f"is not a whole number of steps of {step}. Round it, or change dt.",
-        ),
+        (uneven, f"is not a whole number of steps of {step}. Round it{shorter}."),
         (rounded < least, f"is too short. Give at least one step, {step}."),
     ):
         if wrong.any():
             raise InputError(f"{plain(seconds[wrong][0] * second)} {problem}")
     return rounded.astype(np.int64)
+
+
+def _or_shorter(seconds: NDArray[np.float64], dt: float) -> str:
+    """Advice on the longest step that divides both these times and the present step."""
+    parts = np.arange(2, 1001)
+    steps = np.unique(seconds)[:1000, None] / dt * parts
+    fitting = parts[(np.abs(steps - np.round(steps)) < 1e-6).all(axis=0)]
+    return f", or set dt: {dt * 1e3 / fitting[0]:.10g} ms" if fitting.size else ""

@@ -1,4 +1,4 @@
-"""The spiking cell against Eqs. 1 to 4 as written, in mV, ms, uS and nF."""
+"""The spiking cell against its equations under an adaptive solver."""
 
 from typing import ClassVar
 
@@ -6,99 +6,109 @@ import numpy as np
 import pytest
 from brian2 import Network, Quantity, SpikeGeneratorGroup, SpikeMonitor, StateMonitor, Synapses
 from brian2.units import mm, ms, mV, nA, uS
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from plain.cell_by_ode import ALL, SOMA, solved
 from scipy import stats
 from support import run
 
-from brian_dendmem import Mechanism, SpikingAutapse
+from brian_dendmem import InputError, Mechanism, Protocol, SimulationError, SpikingAutapse
 
-G_NMDA = 48 / (np.arange(1, 11) + 4.5) ** 0.54
+NAMES = ["v_soma", *(f"v_dend_{i}" for i in range(1, 11))]
+TRACES = {"every": "1 ms", "quantities": ["v_soma", "v_dend", "spike_times"]}
 
 
-def plain_cell(
-    steps, soma=(), dendrite=(), which=slice(None), autapse=True, inject=0, scale=1, g_h=0
-):
-    """Voltages after each step. `soma` and `dendrite` are the steps before which spikes arrive."""
-    vs, vd, stim, ampa, nmda, left = -70.0, np.full(10, -70.0), 0.0, np.zeros(10), np.zeros(10), 0
-    h, out = np.zeros(10), []
-    for step in range(steps):
-        if step in soma:
-            stim += 0.5 * (1 - stim)
-        if step in dendrite:
-            ampa[which] += 0.5 * (1 - ampa[which])
-            nmda[which] += 0.5 * (1 - nmda[which])
-        into_soma = inject + 17.2 - 0.5 * (vs + 80) - 0.007 * (vs - vd).sum() - 5.2 * stim * vs
-        out_of_dendrite = (
-            0.5 * (vd + 80)
-            + 8.6 * (vd + 90) / (1 + np.exp(0.1 * (vd + 100)))
-            + 2 * 0.007 * (vd - vs)
-            + 0.38 * ampa * vd
-            + scale * G_NMDA * nmda * vd / (1 + 0.15 * np.exp(-0.08 * vd))
-            + g_h * h * (vd + 30)
-        )
-        h = h + 0.01 * (1 / (1 + np.exp((vd + 80) / 6)) - h) / 20
-        vs = {0: vs + 0.001 * into_soma, 1: -80.0}.get(left, 30.0)
-        vd, left = vd - 0.001 * out_of_dendrite, max(left - 1, 0)
-        stim, ampa, nmda = stim * np.exp(-0.005), ampa * np.exp(-0.005), nmda * np.exp(-1e-4)
-        if vs > -50 and not left:
-            vs, left = 30.0, 300
-            ampa, nmda = ampa + autapse * 0.5 * (1 - ampa), nmda + autapse * 0.5 * (1 - nmda)
-        out.append([vs, *vd])
-    return np.array(out)
+def traces(result):
+    return np.concatenate([result.v_soma.to_numpy()[..., None], result.v_dend], axis=-1)
+
+
+def error(result, **keys):
+    """The greatest errors of a run's dendrites, in mV, and of its spike times, in ms."""
+    expected, spikes = solved(result.time.to_numpy() * 1e3, **keys)
+    found = result.spike_times.dropna("spike").to_numpy().ravel() * 1e3
+    assert len(found) == len(spikes)
+    voltages = traces(result).reshape(expected.shape)
+    return abs(voltages - expected)[:, 1:].max(), abs(found - spikes).max(initial=0)
+
+
+def train(rate, where, until, by_gaba=False):
+    return [(t, where, by_gaba) for t in np.arange(0, until - 1e-9, 1e3 / rate)]
 
 
 def test_ports_and_parameters_by_cell_in_a_script(target):
     cells = SpikingAutapse(19, NMDA_scale=np.linspace(1, 2, 19), name="cells")
     cells.autapse[1] = 0
     cells.I_inj_soma = 3 * nA / mm**2
-    source = SpikeGeneratorGroup(
-        1, [0] * 5, np.arange(5) * 4 * ms, clock=cells.clock, name="source"
-    )
-    to_soma = Synapses(source, cells, on_pre=cells.port(), clock=cells.clock, name="to_soma")
-    to_soma.connect(i=0, j=[0, 1])
-    on_pre = cells.port("branch")
-    to_branch = Synapses(
-        source, cells, "branch : integer", on_pre=on_pre, clock=cells.clock, name="to_branch"
-    )
-    to_branch.connect(i=0, j=18)
-    to_branch.branch = 3
-    names = ["v_soma", *(f"v_dend_{i}" for i in range(1, 11))]
-    monitor = StateMonitor(cells, names, record=[0, 1, 18], when="end", name="voltages")
+    times, clock = np.arange(5) * 4, cells.clock
+    source = SpikeGeneratorGroup(1, [0] * 5, times * ms, clock=clock, name="source")
+    network = Network(cells, source)
+    for name, on_pre, onto in (
+        ("to_soma", cells.port(), [0, 1]),
+        ("to_branch", cells.port("branch"), 18),
+        ("inhibits", cells.port(2, receptor="GABA") + cells.port(receptor="GABA"), 18),
+    ):
+        synapses = Synapses(source, cells, "branch : integer", on_pre, clock=clock, name=name)
+        synapses.connect(i=0, j=onto)
+        synapses.branch = 3
+        network.add(synapses)
+    monitor = StateMonitor(cells, NAMES, record=[0, 1, 18], name="voltages")
     spikes = SpikeMonitor(cells, name="spikes")
-    Network(cells, source, to_soma, to_branch, monitor, spikes).run(40 * ms)
+    network.add(monitor, spikes)
+    network.run(40 * ms)
     target()
-    arrivals = range(1, 2000, 400)
-    expected = [
-        plain_cell(4000, soma=arrivals, inject=3),
-        plain_cell(4000, soma=arrivals, inject=3, scale=1 + 1 / 18, autapse=False),
-        plain_cell(4000, dendrite=arrivals, which=2, inject=3, scale=2),
+
+    def at(*where):  # a Synapses' spike acts from the end of its step
+        return [(t + 0.25, *where) for t in times]
+
+    cases = [
+        {"arrivals": at(SOMA)},
+        {"arrivals": at(SOMA), "scale": 1 + 1 / 18, "autapse": False},
+        {"arrivals": at(2) + at(1, True) + at(SOMA, True), "scale": 2},
     ]
-    found = np.transpose([getattr(monitor, name) / mV for name in names], (1, 2, 0))
-    np.testing.assert_allclose(found, expected, atol=1e-4)
+    found = np.transpose([getattr(monitor, name) / mV for name in NAMES], (1, 2, 0))
+    for cell, voltages, keys in zip([0, 1, 18], found, cases, strict=True):
+        expected, fired = solved(monitor.t / ms, inject=3, **keys)
+        np.testing.assert_allclose(voltages, expected, atol=0.3)
+        assert np.median(abs(voltages - expected)) < 0.01
+        np.testing.assert_allclose(
+            spikes.spike_trains()[cell] / ms, np.floor(4 * np.array(fired)) / 4
+        )
     assert spikes.count[0] > 0
     np.testing.assert_array_equal(spikes.count[:], cells.spike_count[:])
 
 
-def traces(result):
-    found = np.concatenate([result.v_soma.to_numpy()[..., None], result.v_dend], axis=-1)
-    return found[..., 1:, :]
-
-
-EVERY_STEP = {"every": "0.01 ms", "quantities": ["v_soma", "v_dend"]}
-
-
 @pytest.mark.parametrize("backend", ["cpp", "cython", "numpy"])
 def test_trains_and_currents_in_a_protocol(backend):
-    stimuli = [{"rate": "250 Hz"}, {"rate": "300 Hz", "dendrite": 2}, {"current": "3 nA/mm**2"}]
+    stimuli = [
+        {"current": "3 nA/mm**2"},
+        {"rate": "230 Hz"},
+        {"rate": "300 Hz", "dendrite": 2},
+        {"rate": "70 Hz", "target": "dendrites", "receptor": "GABA"},
+    ]
     epochs = [
         {"duration": "20 ms", "stimulus": stimuli},
-        {"duration": "20 ms", "stimulus": stimuli[2]},
+        {"duration": "20 ms", "stimulus": stimuli[0]},
     ]
-    result = run(
-        model="spiking-autapse", epochs=epochs, record=EVERY_STEP, how={"backend": backend}
+    arrivals = train(230, SOMA, 20) + train(300, 1, 20) + train(70, ALL, 20, True)
+    keys = {"model": "spiking-autapse", "epochs": epochs, "record": TRACES}
+    coarse, fine = (
+        np.array(error(run(dt=dt, how={"backend": backend}, **keys), arrivals=arrivals, inject=3))
+        for dt in ("0.25 ms", "0.025 ms")
     )
-    dendrite = [0, 334, 667, 1000, 1334, 1667]  # and none at 2000, the epoch's end
-    expected = plain_cell(4000, soma=range(0, 2000, 400), dendrite=dendrite, which=1, inject=3)
-    np.testing.assert_allclose(traces(result)[0], expected, atol=1e-4)
+    assert (coarse < [0.1, 0.05]).all() and (fine < coarse / 30).all()  # of second order
+
+
+@settings(max_examples=10)
+@given(st.floats(20, 3000), st.floats(20, 9000), st.floats(0, 30), st.floats(0.3, 2))
+def test_any_trains_converge_to_the_equations(to_soma, to_dendrite, current, scale):
+    stimuli = [{"rate": f"{to_soma} Hz", "current": f"{current} nA/mm**2"}]
+    stimuli += [{"rate": f"{to_dendrite} Hz", "dendrite": 4}]
+    model = {"preset": "spiking-autapse", "NMDA_scale": scale}
+    epochs = {"duration": "15 ms", "stimulus": stimuli}
+    result = run(model=model, dt="0.02 ms", epochs=epochs, record=TRACES)
+    arrivals = train(to_soma, SOMA, 15) + train(to_dendrite, 3, 15)
+    voltages, spikes = error(result, arrivals=arrivals, inject=current, scale=scale)
+    assert voltages < 0.02 and spikes < 2e-3
 
 
 class WithH(SpikingAutapse):
@@ -117,14 +127,77 @@ class WithH(SpikingAutapse):
         g_h: Quantity = 1 * uS / mm**2
 
 
+def h_channel(g):
+    return lambda v, h: (g * h * (v + 30), (1 / (1 + np.exp((v + 80) / 6)) - h) / 20)
+
+
 @pytest.mark.parametrize("backend", ["cpp", "numpy"])
 def test_a_subclass_with_an_extra_channel_runs_in_a_protocol(backend):
     epochs = [{"duration": "40 ms", "stimulus": {"rate": "250 Hz"}}]
-    keys = {"sweep": {"g_h": [0, "2 uS/mm**2"]}, "epochs": epochs, "record": EVERY_STEP}
+    keys = {"sweep": {"g_h": [0, "2 uS/mm**2"]}, "epochs": epochs, "record": TRACES}
     result = run(model=WithH, how={"backend": backend}, **keys)
-    expected = [plain_cell(4000, soma=range(0, 4000, 400), g_h=g_h) for g_h in (0, 2)]
-    np.testing.assert_allclose(traces(result)[:, 0], expected, atol=1e-4)
-    assert result.g_h.values.tolist() == [0, 2] and result.g_h.units == "uS/mm**2"
+    for g in (0, 2):
+        found = error(result.sel(g_h=g), arrivals=train(250, SOMA, 40), channel=h_channel(g))
+        assert found[0] < 0.2 and found[1] < 0.03
+    assert result.g_h.units == "uS/mm**2"
+
+
+def with_channel(place, equations):
+    """A cell with a mechanism whose conductance is `g_x` and whose time constant is `tau_x`."""
+
+    class Parameters(SpikingAutapse.Parameters):
+        g_x: Quantity = 1 * uS / mm**2
+        tau_x: Quantity = 1 * ms
+
+    mechanisms = {**getattr(SpikingAutapse, place), "x": Mechanism(equations, "I_x")}
+    return type(f"With_{place}", (SpikingAutapse,), {place: mechanisms, "Parameters": Parameters})
+
+
+POTASSIUM = """
+I_x = g_x * x**2 * (V + 90*mV) : amp/meter**2
+dx/dt = ((1 + tanh((V + 30*mV) / (15*mV))) / 2 - x) / tau_x : 1
+"""
+
+
+@pytest.mark.parametrize("place", ["soma", "dendrite"])
+def test_a_channel_is_right_or_refused_however_fast(place):
+    model, right = with_channel(place, POTASSIUM), 0
+    stimuli = [{"rate": "150 Hz", "target": "dendrites"}, {"current": "20 nA/mm**2"}]
+    protocol = Protocol(
+        model=model, epochs={"duration": "60 ms", "stimulus": stimuli}, record=TRACES
+    )
+    for g, tau in [(g, tau) for g in (1, 30, 3000) for tau in (0.005, 0.2, 10)]:
+
+        def channel(v, x, g=g, tau=tau):
+            return g * x**2 * (v + 90), ((1 + np.tanh((v + 30) / 15)) / 2 - x) / tau
+
+        changes = {"model.g_x": f"{g} uS/mm**2", "model.tau_x": f"{tau} ms"}
+        try:
+            result = run(protocol.changed(changes))
+        except SimulationError as refusal:
+            assert "Lower dt" in str(refusal) and g > 1
+            continue
+        keys = {"channel": channel, "in_soma": place == "soma", "inject": 20}
+        voltages, spikes = error(result, arrivals=train(150, ALL, 60), **keys)
+        # On a switching dendrite's flank, 3 mV are a fraction of a step.
+        assert voltages < 3 and spikes < 0.4, (g, tau)
+        right += 1
+    assert right >= 6
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "dx/dt = (y + 1) / (0.1*ms) : 1\ndy/dt = -x / (0.1*ms) : 1",  # a fast oscillator
+        "dx/dt = (x + 1e-9) / (0.1*ms) : 1",
+        "I_s_2 = 50*usiemens/mm**2 * (v_dend_2 - v_dend_1) : amp/meter**2",
+        "I_L_1 = -60*usiemens/mm**2 * clip(v_dend_1 + 80*mV, 0*mV, 15*mV) : amp/meter**2",
+    ],
+)
+def test_other_equations_that_are_too_fast_are_refused(numpy_target, extra):
+    with pytest.raises(SimulationError, match=r"too fast for the step of 0.25 ms"):
+        Network(SpikingAutapse(n_dendrites=2, extra=extra)).run(2 * ms)
+    Network(SpikingAutapse(n_dendrites=2, extra=extra, dt=0.001 * ms)).run(0.05 * ms)
 
 
 class OneBlocked(SpikingAutapse):
@@ -134,9 +207,8 @@ class OneBlocked(SpikingAutapse):
 @pytest.mark.parametrize("backend", ["cpp", "numpy"])
 def test_a_dendrite_may_differ_from_the_others(backend):
     epochs = {"duration": "20 ms", "stimulus": {"rate": "250 Hz", "target": "dendrites"}}
-    result = run(model=OneBlocked, epochs=epochs, record=EVERY_STEP, how={"backend": backend})
-    expected = plain_cell(2000, dendrite=range(0, 2000, 400), scale=np.arange(10) != 2)
-    np.testing.assert_allclose(traces(result)[0], expected, atol=1e-4)
+    result = run(model=OneBlocked, epochs=epochs, record=TRACES, how={"backend": backend})
+    assert error(result, arrivals=train(250, ALL, 20), scale=np.arange(10) != 2)[0] < 0.2
 
 
 @pytest.mark.parametrize("model", ["spiking-autapse", OneBlocked])
@@ -160,7 +232,47 @@ def test_restore_puts_every_dendrite_back(numpy_target):
         network.run(5 * ms, namespace={})
         ends.append(cells.v_dend_4 / mV)
     np.testing.assert_array_equal(*ends)
-    assert ends[0][0] == pytest.approx(plain_cell(500)[-1, 4]) and ends[0][1] > ends[0][0] + 1
+    assert ends[0][0] == pytest.approx(solved([5])[0][0, 4], abs=0.01)
+    assert ends[0][1] > ends[0][0] + 1
+
+
+def test_a_parameter_acts_from_the_step_at_which_it_changes(target):
+    cells = SpikingAutapse(
+        3, n_dendrites=1, g_ds=0 * uS / mm**2, I_ton=0 * nA / mm**2, name="cells"
+    )
+    cells.v_soma = -80 * mV
+    network = Network(cells)
+    network.run(1 * ms)
+    cells.E_L = -60 * mV
+    network.run(10 * ms)
+    cells.run_regularly("E_L = -60*mV - 20*mV * int(t > 20.9*ms)", name="lowers")
+    network.run(20 * ms)
+    target()
+    np.testing.assert_allclose(cells.v_soma / mV, -80 + 20 * (1 - np.exp(-1)) * np.exp(-0.5))
+
+
+@pytest.mark.parametrize(("t_spike", "current"), [("0.25 ms", 500), ("3 ms", 40), ("20 ms", 300)])
+def test_every_spike_is_logged_at_its_time(t_spike, current):
+    """A passive soma under a steady current fires with a period that theory gives."""
+    passive = {"preset": "spiking-autapse", "g_ds": 0, "I_ton": 0, "V_init": "-80 mV"}
+    epochs = [{"duration": "211 ms", "stimulus": {"current": f"{current} nA/mm**2"}}] * 2
+    record = {"quantities": ["spike_times"], "epoch_ends": ["spike_count"]}
+    result = run(model={**passive, "t_spike": t_spike}, epochs=epochs, record=record)
+    rise = -20 * np.log(1 - 15 / current)
+    expected = np.arange(rise, 422, rise + float(t_spike.split()[0]))
+    np.testing.assert_allclose(result.spike_times[0] * 1e3, expected, rtol=1e-3)
+    assert result.spike_count_end[0, -1] == len(expected)
+
+
+def test_a_duration_that_the_step_does_not_divide_names_one_that_does():
+    keys = {
+        "model": "spiking-autapse",
+        "epochs": [{"duration": "1.1 ms"}],
+        "record": {"epoch_ends": "n_up"},
+    }
+    with pytest.raises(InputError, match=r"steps of 0.25 ms. Round it, or set dt: 0.05 ms"):
+        run(**keys)
+    assert run(dt="0.05 ms", **keys).dt == pytest.approx(5e-5)
 
 
 def test_poisson_trains_and_noise_follow_theory():
@@ -202,8 +314,8 @@ def test_random_input_is_the_same_on_each_backend_and_in_any_batch():
     np.testing.assert_array_equal(many.v_dend[:2], few.v_dend)
     assert len(np.unique(many.spike_times[:, 0])) > 30
     on_numpy = run(trials=2, how={"backend": "numpy"}, **keys)
-    np.testing.assert_allclose(on_numpy.v_dend, few.v_dend, atol=1e-4)
-    np.testing.assert_array_equal(on_numpy.spike_times, few.spike_times)
+    np.testing.assert_allclose(on_numpy.v_dend, few.v_dend, atol=1e-3)
+    np.testing.assert_allclose(on_numpy.spike_times, few.spike_times, atol=1e-8)
 
 
 def test_spikes_before_the_trials_part_ways_belong_to_all():

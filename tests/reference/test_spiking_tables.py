@@ -16,7 +16,7 @@ def check_staircase(result):
     np.testing.assert_allclose(memory.v_dend_mean, voltages(reference), atol=1)
 
 
-@pytest.mark.parametrize("dt", [pytest.param("0.01 ms", marks=pytest.mark.quick), "0.005 ms"])
+@pytest.mark.parametrize("dt", [pytest.param("0.25 ms", marks=pytest.mark.quick), "0.01 ms"])
 def test_staircase(dt):
     result = run("fig2c", dt=dt)
     check_staircase(result)
@@ -51,3 +51,25 @@ def test_the_helper_writes_the_same_sweep():
     np.testing.assert_allclose(
         short.v_dend_mean[0, :16], voltages(table("spiking-hysteresis"))[:16], atol=1
     )
+
+
+def check_ring(how=None):
+    """A cue of 3 nA/mm**2 leaves no memory, and too few spikes for a mean within 5%."""
+    reference = table("spiking-ring")
+    result = run(
+        "spiking-ring-levels", how=how, trials=4, **{"sweep.cue": reference["cue"].tolist()}
+    )
+    counts = result.spike_count_end.diff("epoch").isel(epoch=-1)
+    best = (sum(counts.roll(neuron=k) for k in range(5)) / 5).max("neuron").mean("trial")
+    np.testing.assert_allclose(best, reference["amplitude"], atol=1.5)
+    mean, up = counts.mean(["trial", "neuron"]), result.n_up_end[..., -1, :].sum("neuron")
+    np.testing.assert_allclose(mean, reference["mean_rate"], rtol=0.05, atol=0.05)
+    np.testing.assert_allclose(up.mean("trial"), reference["up_total"], rtol=0.05)
+    read = result.isel(epoch=-1, cue=slice(1, None)).mean("trial")
+    np.testing.assert_allclose(read.amplitude_end, reference["amplitude"][1:], atol=1.5)
+    np.testing.assert_allclose(read.location_end, 180, atol=1)
+    assert result.location_end[0, :, -1].isnull().all() and result.amplitude_end.units == "Hz"
+
+
+def test_the_ring():
+    check_ring()
