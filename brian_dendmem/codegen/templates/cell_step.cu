@@ -5,6 +5,27 @@
 {% set _threads = [stretch, 256]|min %}
 {% set _blocks = (owner|length + stretch - 1) // stretch %}
 
+{% block extra_device_helper %}
+    {% for kind in kinds %}
+    {% for name, row in kind.rows.items() %}
+    __device__ {{c_data_type(row.dtype)}}* _rows{{name}}[{{kind.count}}];
+    {% endfor %}
+    {% endfor %}
+{% endblock %}
+
+{% block host_maincode %}
+    static bool _rows_known = false;
+    if (!_rows_known) {
+        {% for kind in kinds %}
+        {% for name, row in kind.rows.items() %}
+        {{c_data_type(row.dtype)}}* const _table{{name}}[] = { dev{{row.addresses|join(', dev')}} };
+        CUDA_SAFE_CALL(cudaMemcpyToSymbol(_rows{{name}}, _table{{name}}, sizeof _table{{name}}));
+        {% endfor %}
+        {% endfor %}
+        _rows_known = true;
+    }
+{% endblock %}
+
 {% block define_N %}
     const int _N = {{_blocks * _threads}};
 {% endblock %}
@@ -16,6 +37,7 @@
 {% block kernel_maincode %}
     {% set independent, own, stride, wait = '', 'tid', _threads, '__syncthreads();' * (block_size > 1) %}
     {% set count_spike = 'atomicAdd(&_spikes_so_far, 1)' if 'ring' in pieces else '' %}
+    {% set lanes = 0 %}
     const int _size = {{block_size}}, _first = bid * {{stretch}}, _to = {{_end_block}} * _size;
     const int _end = _first + {{stretch}} < _to ? _first + {{stretch}} : _to;
     const int _whole = _end;
@@ -25,10 +47,6 @@
     if (tid == 0) _spikes_so_far = 0;
     {% for kind in kinds %}
     static const int _numbers{{loop.index0}}[] = { {{kind.numbers|join(', ')}} }, _offsets{{loop.index0}}[] = { {{kind.offsets|join(', ')}} };
-    {% for name, row in kind.rows.items() %}
-    __shared__ {{c_data_type(row.dtype)}}* _rows{{name}}[{{kind.count}}];
-    if (tid == 0) { {% for address in row.addresses %}_rows{{name}}[{{loop.index0}}] = d{{address}}; {% endfor %}}
-    {% endfor %}
     {% endfor %}
     __syncthreads();
     if (_first + tid >= _end) return;  // only among single cells, which wait for no other
