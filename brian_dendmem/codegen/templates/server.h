@@ -144,10 +144,11 @@ static inline void run_due(std::vector<Call>& calls, int64_t step) {
 // How many steps after `step` nothing but `multistep` is due.
 static int64_t quiet_steps(const std::vector<Call>& dynamics, const std::vector<Call>& observers,
                            const std::vector<Tap*>& taps, int64_t step, int64_t stop, Code multistep) {
-    if (dynamics.size() != 1 || dynamics[0].run != multistep || dynamics[0].period != 1) return 0;
+    for (const Call& call : dynamics)
+        if (call.run != multistep) stop = std::min(stop, call.next);
     for (const Call& call : observers) stop = std::min(stop, call.next);
     for (const Tap* tap : taps) stop = std::min(stop, tap->next);
-    return std::min<int64_t>(stop - step - 1, 999);  // a display's GPU allows only short launches
+    return std::clamp<int64_t>(stop - step - 1, 0, 999);  // a display's GPU allows only short launches
 }
 
 static void advance(const Program& program) {
@@ -166,7 +167,10 @@ static void advance(const Program& program) {
             *clock.t = *clock.step * *clock.dt;
         }
     };
-    static int32_t further = 0;
+    const auto stepper = std::find_if(dynamics.begin(), dynamics.end(), [&](const Call& call) {
+        return call.run == program.multistep && call.period == 1;
+    });
+    int32_t further = 0;
     // A tile of trials takes all its steps before the next begins, and so stays in cache.
     for (int64_t first = 0; first < trials; first += tile) {
         const int64_t end = std::min(first + tile, trials);
@@ -179,12 +183,12 @@ static void advance(const Program& program) {
         for (Tap* tap : taps) { tap->next = tap->first; tap->taken = 0; }
         set_time(start);
         for (int64_t step = start; step < stop;) {
-            if (program.multistep) {
+            if (stepper != dynamics.end()) {
                 const int32_t quiet = quiet_steps(dynamics, observers, taps, step, stop, program.multistep);
                 if (quiet != further || step == start) set(program.further_steps, further = quiet);
             }
             run_due(dynamics, step);
-            if (further) dynamics[0].next += further;
+            if (further) stepper->next += further;
             set_time(step += 1 + further);
             run_due(observers, step);
             for (Tap* tap : taps)
