@@ -124,7 +124,8 @@ def with_numba(ring: Ring, trials: int, steps: int) -> tuple[float, np.ndarray]:
 
     @jit
     def simulate(rng, facing, steps, on, off, matrix):
-        v, r, count, inhibition = np.zeros((4, len(facing), N), np.float32)
+        v = np.zeros((len(facing), N), np.float32)
+        r, count, inhibition = v.copy(), v.copy(), v.copy()
         u, output, drive = v + U, np.zeros(N + 2 * REACH, np.float32), np.zeros(N, np.float32)
         for step in range(steps):
             for k in range(len(v)):

@@ -268,6 +268,11 @@ class Plan:
         self._named = [
             name for name in arguments.names_taken(maker) if name in {*runs.axes, *spare}
         ]
+        for name in [name for name in self._named if isinstance(given.get(name), dict | list)]:
+            if name not in names_in(given[name]):
+                problem = f"would be replaced by the one number {name}. Use that name in it, or drop it."
+                raise InputError(problem, ("model", name))
+            self._named.remove(name)
         self.model_names = sorted({*self._named, *names_in(given)} & self.first_row.keys())
         self._settings = {key: value for key, value in given.items() if "." in key}
         given = {k: v for k, v in given.items() if k not in self._settings and k not in self._named}
