@@ -83,6 +83,9 @@ def two_rings(coupling: str = "") -> Any:
 
 def rows() -> Iterator[Row]:
     """Our times include making the protocol. Also checks that the peers hold as high a bump."""
+    from brian2 import BrianLogger
+
+    BrianLogger.suppress_name("unused_brian_object")  # some rings only lend their values
     with cores(1):
         even, _ = microseconds(RING)
         for job, keys in FEATURES.items():
@@ -96,9 +99,18 @@ def rows() -> Iterator[Row]:
             faster = min(times, key=times.__getitem__)
             yield Row(job, ours, faster, times[faster], 2, "µs")
 
-        apart_, ours, dense = (
+        for n, job in (
+            (500, "Inhibition by distance"),
+            (3600, "Inhibition by distance"),
+            (3600, "Thresholds by dendrite"),
+        ):
+            ring, trials = {**RING, "n": n, "weights": {"max_distance": 12}}, TRIALS * 360 // n
+            ours, even = (microseconds(ring | keys, trials)[0] for keys in (FEATURES[job], {}))
+            yield Row(f"{job}, n = {n:,}", ours, "The even ring", even, 0.5, "µs")
+
+        alone, ours, dense = (
             microseconds({"preset": two_rings, "coupling": coupling}, trials, "a")[0]
             for coupling, trials in (("", 100), ("projection", 100), ("synapses", 2))
         )
-        yield Row("Two rings and a `Projection`", ours, "The two rings alone", apart_, 0.5, "µs")
+        yield Row("Two rings and a `Projection`", ours, "The two rings alone", alone, 0.5, "µs")
         yield Row("Two rings and a `Projection`", ours, "Dense `Synapses`", dense, 4, "µs")

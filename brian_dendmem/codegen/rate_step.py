@@ -43,6 +43,7 @@ class RateStep(TrialUpdater):
         self.spreads_total, self.recounts = True, False
         variables, parameters, n = group.variables, group.made_with, group.block_size
         self.words = parameters.words
+        self.most_dendrites = 32 * (self.words - _BITS)  # that a neuron's words have bits for
         self.points, self.work = (
             (transform_points(n), work_size(n)) if parameters.coupling() else (0, 0)
         )

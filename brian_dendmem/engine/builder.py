@@ -79,7 +79,7 @@ class Start:
                 if own := {k: v for k, v in assigned if f"{group.name}.{k}" not in self.changes}:
                     before = before.replace(**own)
                 parameters[label] = after = before.replace(**evaluated)
-                group.check_change(after)
+                group.check_change(after, running)
                 after.check_step(group.clock.dt)
                 if running:
                     now, then = (

@@ -274,9 +274,10 @@ class Model(NeuronGroup):
                     found[name] = terms.numbers(value, names)
         return found
 
-    def check_change(self, parameters: ModelParameters) -> None:
+    def check_change(self, parameters: ModelParameters, running: bool = True) -> None:
         """Raise unless the group, as it was made, can take these parameters."""
-        for name in sorted(parameters.varying & self.stored_names):
+        names, made = sorted(parameters.varying & self.stored_names), self.made_with
+        for name in sorted(names, key=lambda name: vars(parameters)[name] is vars(made)[name]):
             if self.variables[name].scalar:
                 raise InputError(
                     f"is one number for all of {self.name}, as that was made. Make the group with "

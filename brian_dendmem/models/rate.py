@@ -16,7 +16,6 @@ from brian_dendmem.models.base import Model, Reader
 from brian_dendmem.models.plugs import Drive
 from brian_dendmem.models.stability import Inhibition
 from brian_dendmem.parameters import uneven
-from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.stimuli import UniformStimulus
 from brian_dendmem.parameters.wiring import leading
 
@@ -131,6 +130,9 @@ class RateModel(Model, abstract=True):
     def _prepare(self) -> None:
         self.uniform.add("r_total")
         self._inhibition: Inhibition | None = None
+        for name in sorted(self.made_with.varying & uneven.STREAMS.keys()):
+            if name in self.equations and name not in self.equations.parameter_names:
+                raise InputError("has no effect, as an equation redefines it. Drop one.", (name,))
         self.variables["n_up"].read_only = True  # it follows from k_up
         self.add_attribute("written_readonly_vars")
         self.written_readonly_vars = {self.variables["n_up"]}
@@ -147,40 +149,42 @@ class RateModel(Model, abstract=True):
     def fault(self, read: Reader) -> str:
         return FAULTS.get(read("_rate_fault").item(), "")
 
-    def check_change(self, parameters: Any) -> None:
-        super().check_change(parameters)
+    def check_change(self, parameters: Any, running: bool = True) -> None:
+        super().check_change(parameters, running)
+        for name in sorted(parameters.varying & uneven.STREAMS.keys()):
+            self._for_all_trials(name, parameters)
         if (parameters.coupling() is None) != (self.made_with.coupling() is None):
             problem = f"is uniform in {self.name}, as that was made. Make the group with one."
             raise InputError(problem, ("inhibition",))
-        if parameters.weights != self.made_with.weights and parameters.words > self.made_with.words:
-            problem = f"reach more dendrites than {self.name} has room for. Make it with these."
-            raise InputError(problem, ("weights",))
+        if self.state_updater.words and not running:
+            reach = parameters.wiring().counts.max()
+            if reach > self.state_updater.most_dendrites:
+                problem = f"reach more dendrites than {self.name} has room for. Make it with these."
+                raise InputError(problem, ("weights",))
 
     def __setattr__(self, name: str, value: Any, level: int = 0) -> None:
-        """A mapping or a matrix can be assigned as it can be given, and so replaces all values."""
+        """An uneven parameter can be assigned whatever it can be given, in place of all it had."""
         is_code = isinstance(value, str | VariableView)
         if name in uneven.STREAMS and "variables" in vars(self) and not is_code:
-            value = self._make_uneven(name, value)
+            if name in self.made_with.varying:
+                value = self._reassign(name, value)
+            elif np.size(value) > 1 or isinstance(value, Mapping):
+                self.check_change(self.made_with.replace(**{name: value}))
         super().__setattr__(name, value, level=level + 1)
 
-    def _make_uneven(self, name: str, value: Any) -> Any:
-        made = self.made_with
-        if (
-            name not in made.varying
-            and np.size(value) == 1
-            and not isinstance(value, Mapping | Frozen)
-        ):
-            return value
-        self.check_change(made.replace(**{name: value}) if name not in made.varying else made)
-        self.made_with = now = self.parameters.uneven_in(name, value)
-        for key, table in now.later_tables(now).items():
-            if key == f"_each_{name}":
-                self.variables[key].resize(len(table))
-                self.variables[key].set_value(table)
-        values = self._for_all_trials(name, now.values()[name])
+    def _reassign(self, name: str, value: Any) -> Any:
+        """Fill the parameter's table, and give the values of its variable."""
+        now = self.parameters.reassigned(name, value)
+        values, table = self._for_all_trials(name, now), now.later_tables(now).get(f"_each_{name}")
+        if table is not None:
+            self.variables[f"_each_{name}"].resize(len(table))
+            self.variables[f"_each_{name}"].set_value(table)
+        self.made_with = now
         return Quantity(np.resize(np.asarray(values), len(self)), dim=self.variables[name].dim)
 
-    def _for_all_trials(self, name: str, values: Any) -> Any:
+    def _for_all_trials(self, name: str, parameters: Any) -> Any:
+        """A parameter's one value, or its values in one trial's neurons or in all."""
+        values = parameters.values()[name]
         if np.size(values) not in (1, self.made_with.neurons, len(self)):
             raise InputError(f"has {np.size(values)} values. Give 1 or {len(self)}.", (name,))
         return values

@@ -57,19 +57,17 @@ class RateAutapse(RateModel):
     Observables = RateAutapseObservables
 
     def _assign(self, values: Mapping[str, Any]) -> None:
-        own = {name: self._for_all_trials(name, values[name]) for name in uneven.STREAMS}
+        own = {name: self._for_all_trials(name, self.made_with) for name in uneven.STREAMS}
         super()._assign({**values, **own})
 
-    def _for_all_trials(self, name: str, values: Any) -> Any:
+    def _for_all_trials(self, name: str, parameters: Any) -> Any:
         """Each trial is a neuron, and so draws values of its own."""
+        values = uneven.by_neuron(name, getattr(parameters, name), len(self))
         if np.size(values) not in (1, len(self)):
-            dendrites = f", or one for each of the {self.made_with.n_dendrites} dendrites"
-            mend = f"Give one for each of the {len(self)} neuron(s){dendrites * (name[0] == 'T')}."
-            raise InputError(f"has {np.size(values)} values. {mend}", (name,))
-        given = getattr(self.made_with, name)
-        return (
-            uneven.by_neuron(name, given, len(self)) if isinstance(given, uneven.Spread) else values
-        )
+            counts = f"Give one for each neuron ({len(self)})"
+            counts += f" or dendrite ({parameters.n_dendrites})" * (name in uneven.THRESHOLDS)
+            raise InputError(f"has {np.size(values)} values. {counts}.", (name,))
+        return values
 
     def _as_weights(self, values: np.ndarray) -> Any:
         return np.bincount(self.made_with.wiring().place[:-1], values, self.made_with.n_dendrites)

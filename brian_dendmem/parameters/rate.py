@@ -1,6 +1,6 @@
 """Parameters of the two rate models. The defaults are the paper's."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -50,13 +50,13 @@ class RateParameters(ModelParameters):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if all(_is_one(getattr(self, name)) for name in THRESHOLDS) and self.T_down > self.T_up:
+        if _is_one(self.T_up) and _is_one(self.T_down) and self.T_down > self.T_up:
             raise InputError(
                 f"T_down ({self.T_down:g}) is above T_up ({self.T_up:g}). "
                 "Lower T_down or raise T_up.",
                 ("T_down" if "T_down" in self.model_fields_set else "T_up",),
             )
-        if np.asarray(self.tau.mean if isinstance(self.tau, Spread) else self.tau).min() == 0:
+        if self._shortest_tau == 0:
             raise InputError("must be above zero, but is 0 s", ("tau",))
         return self
 
@@ -65,9 +65,18 @@ class RateParameters(ModelParameters):
         """The neurons that share one wiring: a ring's, or the autapse's one."""
         return self.neurons // self.rings
 
+    @cached_property
+    def _uneven(self) -> list[str]:
+        return [name for name in _LIKE if not _is_one(getattr(self, name))]
+
+    @property
+    def _shortest_tau(self) -> float:
+        tau = np.asarray(uneven.by_neuron("tau", self.tau, self.n_alike))
+        return float(tau.min() if tau.ndim else tau)
+
     @property
     def varying(self) -> set[str]:
-        names = super().varying | {name for name in _LIKE if not _is_one(getattr(self, name))}
+        names = super().varying.union(self._uneven)
         return names if names.isdisjoint(THRESHOLDS) else names | {*THRESHOLDS}
 
     @property
@@ -76,21 +85,27 @@ class RateParameters(ModelParameters):
 
         Two marks come before the bits. Even thresholds need none.
         """
-        return 2 + (int(self.wiring().counts.max()) + 31) // 32 if "T_up" in self.varying else 0
+        if "T_up" not in self.varying:
+            return 0
+        words = 2 + (int(self.wiring().counts.max()) + 31) // 32
+        if words * self.neurons > limits.SYNAPSES:
+            problem = "reach too many dendrites for uneven thresholds. Set max_distance or lower n."
+            raise InputError(problem, ("weights",))
+        return words
 
     def form(self) -> tuple[Any, ...]:
         return *super().form(), self.words
 
     def values(self) -> dict[str, Any]:
         values = super().values()
-        for name in _LIKE:
-            if not _is_one(given := getattr(self, name)):
-                value = uneven.by_neuron(name, given, self.n_alike)
-                each_ring = np.size(value) == self.n_alike > 1
-                values[name] = np.tile(value, self.rings) if each_ring else value
+        for name in self._uneven:
+            value = uneven.by_neuron(name, getattr(self, name), self.n_alike)
+            values[name] = (
+                np.tile(value, self.rings) if np.size(value) == self.n_alike > 1 else value
+            )
         return values
 
-    def uneven_in(self, name: str, value: Any) -> Self:
+    def reassigned(self, name: str, value: Any) -> Self:
         """With another value for one of `varying`, and the same wiring and variables."""
         changes = {name: value}
         if isinstance(self.weights, Linear):
@@ -102,12 +117,10 @@ class RateParameters(ModelParameters):
             changes[name] = {"mean": np.squeeze(value), "cv": 0}
         return self.replace(**changes)
 
-    def mean(self, name: str) -> float:
-        """The mean of a parameter that may be uneven."""
+    def _mean(self, name: str) -> float:
         value = getattr(self, name)
-        return float(
-            value.mean if isinstance(value, Spread) else np.mean(uneven.by_neuron(name, value, 1))
-        )
+        value = value.mean if isinstance(value, Spread) else uneven.by_neuron(name, value, 1)
+        return value if type(value) is float else float(np.mean(value))
 
     @property
     def circuit(self) -> Feedback:
@@ -160,8 +173,7 @@ class RateParameters(ModelParameters):
         return tables
 
     def check_step(self, dt: Quantity) -> None:
-        shortest = np.asarray(uneven.by_neuron("tau", self.tau, self.n_alike)).min()
-        if shortest < float(dt):
+        if (shortest := self._shortest_tau) < float(dt):
             raise InputError(
                 f"{as_text(Quantity(shortest, dim=ms.dim))} is shorter than the time step of "
                 f"{as_text(dt)}, so the integration would overshoot. Raise tau or lower dt.",
@@ -206,7 +218,7 @@ class RingParameters(RateParameters):
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        for name in _LIKE:
+        for name in self._uneven:
             value = getattr(self, name)
             if isinstance(value, Matrix) and (width := value.entries().shape[0]) != self.n:
                 raise InputError(
@@ -251,7 +263,7 @@ class RingParameters(RateParameters):
     def circuit(self) -> Feedback:
         density = self.n / 360
         return Feedback(
-            self.mean("T_up"), 2 * self.mean("beta") * density, self.w_inh * density, is_ring=True
+            self._mean("T_up"), 2 * self._mean("beta") * density, self.w_inh * density, is_ring=True
         )
 
     @property
@@ -286,7 +298,7 @@ class RateAutapseParameters(RateParameters):
 
     @property
     def circuit(self) -> Feedback:
-        return Feedback(self.mean("T_up"), self.mean("beta"), 0.0, is_ring=False)
+        return Feedback(self._mean("T_up"), self._mean("beta"), 0.0, is_ring=False)
 
     @property
     def distances(self) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from brian2.units.fundamentalunits import Quantity, get_dimensions
@@ -13,10 +13,9 @@ from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import require_dimension
 
 
-class Initial(NamedTuple):
-    """First values, whose arithmetic waits for the parameters, and the other names that it uses."""
+class Initial(dict[str, Any]):
+    """First values, whose arithmetic waits for the parameters, and its other `names`."""
 
-    given: dict[str, Any]
     names: dict[str, Any]
 
 
@@ -28,9 +27,9 @@ class _WithTerms(ModelParameters):
     def _evaluate_field(cls, key: str, value: Any, names: Names) -> Any:
         if key != "initial":
             return super()._evaluate_field(key, value, names)
-        if isinstance(value, Initial):
-            return value
-        return Initial(as_mapping(value), _named_in(value, names))
+        initial = Initial(as_mapping(value))
+        initial.names = getattr(value, "names", {}) | _named_in(value, names)
+        return initial
 
     def constants(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.constant_names}
@@ -39,7 +38,7 @@ class _WithTerms(ModelParameters):
         if self.initial is None:
             return {}
         found, known = {}, {**self.values(), **super().initial_state(), **self.initial.names}
-        for name, value in self.initial.given.items():
+        for name, value in self.initial.items():
             with under("initial", name):
                 found[name] = numbers(value, _named_in(value, known))
         return found

@@ -45,6 +45,8 @@ class Spread(Frozen):
 
 def parse(name: str, value: Any, like: Any, names: Names) -> Any:
     """One number, one for each neuron, a `Spread`, or for a threshold a `Matrix`."""
+    if isinstance(value, int | float | str):
+        return _numbers(value, like, names)
     value = plain(value) if isinstance(value, Spread) else value
     if is_matrix(value) and not isinstance(value, Mapping):
         value = Matrix.of(value)
@@ -88,7 +90,9 @@ def _numbers(value: Any, like: Any, names: Names) -> Any:
         items = [float(require_dimension(evaluate(item, names), like)) for item in value]
         value = Quantity(items, dim=get_dimensions(like))
     value = require_dimension(evaluate(value, names), like)
-    if (least := value if type(value) is float else np.asarray(value).min()) < 0:
+    if type(value) in (int, float) and value >= 0:
+        return float(value)
+    if (least := np.asarray(value).min()) < 0:
         least = Quantity(least, dim=get_dimensions(like))
         raise InputError(f"cannot be negative, but is {as_text(least)}")
     if isinstance(like, Quantity):

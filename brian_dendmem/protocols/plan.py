@@ -14,6 +14,7 @@ from brian_dendmem import limits
 from brian_dendmem.codegen.usage import names_used
 from brian_dendmem.engine.build import Call
 from brian_dendmem.engine.builder import Builder, Start, Values, of_group
+from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.parameters.arithmetic import Names, evaluate, names_in
 from brian_dendmem.parameters.units import as_text, require_dimension
@@ -256,21 +257,25 @@ class Plan:
 
     def _sort_model_values(self, used_elsewhere: set[str]) -> None:
         """Find what the model's values depend on, and evaluate those that never change."""
-        runs, settings = self.runs, list(_settings(self.schedule.epochs))
-        uneven = [(key, value) for key, value in settings if isinstance(value, list | dict)]
+        model, runs, settings = self.description.model, self.runs, _settings(self.schedule.epochs)
+        constants = model.values.get("constants", {}) if is_class(model.maker) else {}
+        fields = {*arguments.names_taken(model.maker), *constants}
+        uneven = [(k, v) for k, v in settings if k in fields and isinstance(v, list | dict)]
         # An epoch may fill a table from these, which trials side by side must share.
         self.table_names = sorted(names_in([value for _, value in uneven]) & self.first_row.keys())
         with under("model"):
-            self.model = self.description.model.with_terms(self.first_row, dict(uneven))
+            self.model = model.with_terms(self.first_row, dict(uneven))
         maker, given = self.model
         spare = runs.draws.keys() - used_elsewhere - names_in({**given, "initial": None})
-        spare |= runs.draws.keys() & self.description.model.values.get("constants", {}).keys()
+        spare |= runs.draws.keys() & set(constants)
         self._named = [
             name for name in arguments.names_taken(maker) if name in {*runs.axes, *spare}
         ]
         for name in [name for name in self._named if isinstance(given.get(name), dict | list)]:
             if name not in names_in(given[name]):
-                problem = f"would be replaced by the one number {name}. Use that name in it, or drop it."
+                problem = (
+                    f"would be replaced by the one number {name}. Use that name in it, or drop it."
+                )
                 raise InputError(problem, ("model", name))
             self._named.remove(name)
         self.model_names = sorted({*self._named, *names_in(given)} & self.first_row.keys())

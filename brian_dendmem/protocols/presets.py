@@ -2,7 +2,7 @@
 
 import inspect
 import runpy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -64,7 +64,7 @@ class ModelChoice(NamedTuple):
         return self.maker in PRESET_CLASSES.values()
 
     def with_terms(
-        self, names: Names | None = None, later_varying: Iterable[str] = ()
+        self, names: Names | None = None, later_varying: Collection[str] = ()
     ) -> "ModelChoice":
         """With ``extra`` and ``constants`` made into a subclass, and each constant a plain key.
 
@@ -75,10 +75,10 @@ class ModelChoice(NamedTuple):
             return self
         values = dict(self.values)
         given = {key: values.pop(key) for key in _terms(cls) & values.keys()}
+        if not (given or later_varying):
+            return self
         constants = cls.checked_constants(given.get("constants", {}), names or {})
         later = frozenset(later_varying) & {*cls.Parameters.model_fields, *constants}
-        if not (given or later):
-            return self
         parameters = with_terms(cls.Parameters, constants, later)
         values |= given.get("constants", {}) | {k: given[k] for k in given.keys() & {"initial"}}
         return ModelChoice(subclass(cls, read_terms(given.get("extra", "")), parameters), values)

@@ -224,6 +224,8 @@ def test_a_large_ring_needs_no_square_array(keys):
         ({"beta": np.ones((8, 8))}, "beta: belongs to a neuron"),
         ({"tau": spread(50, per="neuron")}, "tau.mean: 50 has no unit"),
         ({"tau": spread("2 ms", 3, "neuron")}, "tau: .* is shorter than the time step"),
+        ({"beta": [1] * 8, "extra": "beta = 2 : 1"}, "beta: has no effect"),
+        ({"n": 10**6, "T_up": spread(9, per="neuron")}, "weights: reach too many dendrites"),
         ({"inhibition": np.ones((7, 7))}, "inhibition: is 7 neurons wide"),
         ({"inhibition": -np.ones((8, 8))}, "inhibition: must be finite and not negative"),
         ({"inhibition": {"width": 9}}, "inhibition.kind: is missing"),
@@ -236,6 +238,16 @@ def test_a_large_ring_needs_no_square_array(keys):
 def test_bad_values_are_refused_before_anything_compiles(keys, message):
     with pytest.raises(InputError, match=message):
         Protocol(model={"preset": "ring", "n": 8, **keys}, epochs={"duration": "1 ms"})
+
+
+def test_a_swept_name_does_not_replace_a_mapping_unseen():
+    keys = {"sweep": {"T_up": [5, 10]}, "epochs": {"duration": "1 ms"}}
+    with pytest.raises(InputError, match="T_up: would be replaced"):
+        Protocol(model={"preset": "ring", "T_up": spread(9)}, **keys)
+    model = {"preset": "ring", "n": 4, "T_up": spread("T_up", per="neuron")}
+    low, high = run(model=model, record={"epoch_ends": "T_up"}, how=NUMPY, **keys).T_up_end.values
+    np.testing.assert_allclose(high, 2 * low)
+    assert low.std() > 0
 
 
 def ring_in_a_network(cv=0.0):
