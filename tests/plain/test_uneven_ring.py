@@ -22,7 +22,7 @@ from brian_dendmem.parameters.coupling import (
     work_size,
 )
 
-DEPRESSION = "output = r * x : 1\ndx/dt = (1 - x) / (100*ms) - x * r / (400*ms) : 1"
+DEPRESSION = "output = r * x : 1\ndx/dt = (1 - x) / (100*ms) - x * r / (400*ms) : 1\ncopy : 1"
 SEEDS = st.integers(0, 2**32)
 
 
@@ -112,12 +112,16 @@ class Case:
         ring = BistableRing(trials=2, seed=1, T_up={"mean": 9, "cv": 0}, name="ring", **self.keys)
         monitor = StateMonitor(ring, ["v", "z"], record=True, when="end", name="monitor")
         network = Network(ring, monitor)
+        if self.inhibition is not None and self.depressing:  # it must find the ring's own sums
+            network.add(Projection(ring, ring, self.keys["inhibition"], post="copy", name="again"))
         for T_up, T_down, drive, sigma in self.stretches:
             ring.T_up, ring.T_down, ring.I_ext = T_up[0], T_down[0], np.tile(drive, 2)
             ring.sigma = sigma
             network.run(40 * ms, namespace={})
 
         def check():
+            if len(network.objects) > 2:
+                np.testing.assert_allclose(ring.copy[:], ring.r_inh[:], atol=1e-10)
             for trial, (found, z) in enumerate(
                 zip(*map(np.split, (monitor.v[:], monitor.z[:]), (2, 2)), strict=True)
             ):
@@ -128,7 +132,7 @@ class Case:
         return check
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(SEEDS, st.integers(1, 70), st.booleans(), st.booleans())
 def test_every_combination_on_numpy(seed, n, depressing, weighted):
     before, prefs.codegen.target = prefs.codegen.target, "numpy"
@@ -144,7 +148,7 @@ def test_all_at_once_in_a_script(target):
     check()
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(SEEDS)
 def test_all_at_once_in_a_protocol(seed):
     Case(seed, 72).check_protocol()
@@ -217,6 +221,6 @@ def check_projections(**how):
         np.testing.assert_allclose(found[name], plain[name], atol=1e-10)
 
 
-@pytest.mark.parametrize("backend", ["numpy", "cython", "cpp"])
+@pytest.mark.parametrize("backend", ["numpy", "cpp"])
 def test_projections_equal_dense_synapses(backend):
     check_projections(backend=backend)

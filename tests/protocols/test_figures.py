@@ -1,7 +1,9 @@
-from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
+import xarray as xr
+from brian_dendmem.builtin_figures.uneven import measures
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from support import run
@@ -18,38 +20,29 @@ def test_a_figure_is_written_in_both_formats(dendmem, name):
     assert Path(f"dendmem-figures/{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
-@pytest.mark.parametrize(
-    ("name", "fewer"),
-    [
-        ("uneven", {"trials": 3, "network": [1], "cue": [20, 200], "spread": [0, 0.4]}),
-        ("serial_bias", {"trials": 4, "previous": [0, 16]}),
-        ("coloured_noise", {"trials": 4, "tau_noise": ["1 ms", "50 ms"]}),
-        ("local_inhibition", {"trials": 1}),
-    ],
-)
-def test_a_figure_beyond_the_papers_shows_its_main_effect(name, fewer):
-    class Fewer:
-        def run(self, protocol):
-            return run(protocol, **fewer)
+def test_drift_bias_and_loss_are_told_apart():
+    rng, cue = np.random.default_rng(0), xr.DataArray(np.arange(0.0, 360, 0.1), dims="cue")
+    error = rng.normal(0, 1, (2, len(cue), 1)) + rng.normal(0, 4, (2, len(cue), 5))
+    error[0, ::2, 0], error[1, ::2, 0] = np.nan, 100
+    location = (xr.DataArray(error, dims=["network", "cue", "trial"]) + cue) % 360
+    found = measures(xr.Dataset({"location_end": location.expand_dims("epoch")}, {"cue": cue}))
+    assert list(map(float, found.values())) == pytest.approx([4, 1, 10], rel=0.05)
 
-    figure = import_module(f"brian_dendmem.builtin_figures.{name}").draw(Fewer())
-    lines = {line.get_label(): line.get_ydata() for line in figure.axes[1].lines}
-    match name:
-        case "uneven":
-            assert (
-                lines["thresholds, without bistability"][1]
-                > lines["thresholds, with bistability"][1]
-                > 1
-            )
-        case "serial_bias":
-            drawn, neither, repelled = (
-                bars[0].get_ydata()[1] for bars in figure.axes[1].containers
-            )
-            assert drawn - 0.5 > neither > repelled + 0.5
-        case "coloured_noise":
-            assert list(lines["same variance, with bistability"]) == [0, 100]
-        case "local_inhibition":
-            assert lines["15°, peak 8"][9] == 10 and lines["uniform, peak 8"][9] == 0
+
+def test_facilitation_attracts_and_depression_repels():
+    result = run("serial-bias", trials=2, previous=[16], gap=[1.6], how={"backend": "numpy"})
+    repelled, neither, drawn = result.location_end[..., -1].mean("trial").to_numpy().ravel()
+    assert drawn - 0.5 > neither > repelled + 0.5
+
+
+def test_coloured_noise_has_the_power_that_it_claims():
+    changes = {"trials": 1, "tau_noise": ["10 ms"], "gap": [0], "record": {"quantities": "I_noise"}}
+    changes["epochs"] = {"duration": "300 ms", "noise": 5}
+    noise = run("coloured-noise", how={"backend": "numpy"}, **changes).I_noise.sel(
+        time=slice(0.05, 1)
+    )
+    # A tenth of the way at each step leaves 0.1**2 / (1 - 0.9**2) of white noise's variance.
+    assert [noise.sel(whole=k).var() for k in (0, 1)] == pytest.approx([25 / 19, 25], rel=0.05)
 
 
 def test_all_names_the_figures_that_it_leaves_out(dendmem, monkeypatch):

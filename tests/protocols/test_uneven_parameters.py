@@ -147,14 +147,15 @@ def test_the_state_can_be_stored_and_copied(numpy_target):
         ring.dendrites(k_up=ring.k_up[:])
 
 
-@pytest.mark.parametrize("T_up", [4, spread(4)])
-def test_an_epoch_can_turn_the_dendrites_off(T_up):
+@pytest.mark.parametrize(("T_up", "how"), [(4, NUMPY), (spread(4), {})])
+def test_an_epoch_can_turn_the_dendrites_off(T_up, how):
     result = run(
         model={"preset": "ring", "n": N, "weights": WEIGHTS, "beta": 1, "T_up": T_up},
         epochs=[CUE, {"duration": "1 ms", "set": {"k_up": 0, "v": 0}}],
-        record={"epoch_ends": "n_up"},
+        record={"epoch_ends": "v"},
+        how=how,
     )
-    assert result.n_up_end[0, 0].any() and not result.n_up_end[0, 1].any()
+    assert result.v_end[0, 0].max() > 20 and not result.v_end[0, 1].any()
 
 
 def test_autapses_take_values_by_dendrite_and_by_neuron(numpy_target):
