@@ -1,6 +1,7 @@
 """The state updater of the spiking models: one code object for trains, somas and dendrites."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from brian2.core.variables import Variables
 from brian2.devices.device import RuntimeDevice
 from brian2.utils.stringtools import get_identifiers
 
+from brian_dendmem.codegen.array_table import put_in_table
 from brian_dendmem.codegen.cell_functions import FUNCTIONS
 from brian_dendmem.codegen.compartments import compartments
 from brian_dendmem.codegen.cython import CythonCode
@@ -61,6 +63,11 @@ class CellStep(TrialUpdater):
         if group.has_own_equation("v_difference"):
             written["v_difference"] = f"{len(dendrites)} * v_soma - {TOTAL}"
         self.soma, self.kinds = compartments(group.equations, dendrites, group.stems(), written)
+        self.rows = {
+            (k, stem): [variables[f"{stem}_{number}"] for number in kind.numbers]
+            for k, kind in enumerate(self.kinds)
+            for stem in kind.stems
+        }
         self.trains: list[Train] = []
         self.told_of_changes = False  # whether something else sets _stale when a parameter changes
         variables.add_array("_total_before", len(group), dtype=np.float64)
@@ -81,11 +88,9 @@ class CellStep(TrialUpdater):
         self.scratch = Variables(self.group)  # holds nothing from one step to the next but factors
         self.blocks = {}
         if isinstance(device := get_device(), RuntimeDevice):
-            for k, kind in enumerate(self.kinds):
-                for stem in kind.stems:
-                    rows = self._rows(k, stem)
-                    self.blocks[k, stem] = np.array([each.get_value() for each in rows])
-                    device.arrays.update(zip(rows, self.blocks[k, stem], strict=True))
+            for key, rows in self.rows.items():
+                self.blocks[key] = np.array([each.get_value() for each in rows])
+                device.arrays.update(zip(rows, self.blocks[key], strict=True))
 
     def serve_tiles(self) -> None:
         self.group.thresholder["spike"].active = False
@@ -123,9 +128,6 @@ class CellStep(TrialUpdater):
         self.code_of = pieces
         return pieces
 
-    def _rows(self, k: int, stem: str) -> list[Any]:
-        return [self.group.variables[f"{stem}_{number}"] for number in self.kinds[k].numbers]
-
     def _add(self, name: str, rows: int, dtype: Any, block: Any = None, values: Any = None) -> None:
         """Give the step an array of its own, with so many rows of cells."""
         device, cells = get_device(), len(self.group)
@@ -151,7 +153,7 @@ class CellStep(TrialUpdater):
             count = len(kind.numbers)
             given.update(dict.fromkeys([f"_arriving{k}", f"_arriving_at{k}"], count))
             for name, stem in rows.items():
-                dtype = self._rows(k, stem or rows[name.removeprefix("_late")])[0].dtype
+                dtype = self.rows[k, stem or rows[name.removeprefix("_late")]][0].dtype
                 block = self.blocks.get((k, stem))
                 # In standalone mode a dendrite's variable only lends its name to the rows.
                 self._add(name, 1 if stem and block is None else count, dtype, block)
@@ -165,6 +167,9 @@ class CellStep(TrialUpdater):
 
     def update_abstract_code(self, run_namespace: Mapping[str, Any]) -> None:
         super().update_abstract_code(run_namespace)
+        if self.codeobj_class is CppCode:
+            floats = [each for each in self.scratch.values() if np.dtype(each.dtype).kind == "f"]
+            put_in_table(get_device(), chain(floats, *self.rows.values()))
         if self.codeobj_class is not NumpyCodeObject:
             trains = [name for train in self.trains for name in (train.to, "_epoch_start")]
             rows = [name for rows in self.step.rows for name in rows]
@@ -175,9 +180,9 @@ class CellStep(TrialUpdater):
         device, kind, cells = get_device(), self.kinds[k], len(self.group)
         changes = not stem or kind.name(stem) in self.group.equations.diff_eq_names
         if stem and not self.blocks:
-            addresses = list(map(device.get_array_name, self._rows(k, stem)))
+            addresses = list(map(device.get_array_name, self.rows[k, stem]))
             # The code object does not name them, so Brian2 would go on trusting their first values.
-            device.array_cache.update(dict.fromkeys(self._rows(k, stem) if changes else []))
+            device.array_cache.update(dict.fromkeys(self.rows[k, stem] if changes else []))
         else:
             start = device.get_array_name(self.scratch[name])
             addresses = [f"{start} + {row * cells}" for row in range(len(kind.numbers))]
@@ -210,9 +215,21 @@ class CellStep(TrialUpdater):
         return self.group.made_with.offsets[np.array(self.kinds[k].numbers) - 1]
 
     def create_code_objects(self, run_namespace: Mapping[str, Any]) -> None:
-        super().create_code_objects(run_namespace)
-        if self.codeobj_class is not NumpyCodeObject:
-            return
+        # Brian2 goes through all of a group's variables for each piece, so it is shown few.
+        variables, stems = self.group.variables, self.group.stems()
+        slopes = (slope for each in (self.soma, *self.kinds) for _, slope in each.slopes)
+        hidden = {f"{stem}_{i}" for stem in stems for i in self.group.made_with.dendrites}
+        hidden -= get_identifiers(" ".join(slopes))
+        whole = variables._variables
+        variables._variables = {name: each for name, each in whole.items() if name not in hidden}
+        try:
+            super().create_code_objects(run_namespace)
+            if self.codeobj_class is NumpyCodeObject:
+                self._create_numpy_pieces(run_namespace)
+        finally:
+            variables._variables = whole
+
+    def _create_numpy_pieces(self, run_namespace: Mapping[str, Any]) -> None:
         self.numpy = {
             name: create_runner_codeobj(
                 *(self.group, code, "stateupdate", run_namespace, ""),

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from brian2 import Clock, Equations, NeuronGroup, Quantity, get_device, ms
+from brian2 import Clock, Equations, Group, NeuronGroup, Quantity, get_device, ms
 from brian2.core.variables import Variable
 from brian2.devices.device import RuntimeDevice
-from brian2.equations.equations import PARAMETER, SingleEquation
+from brian2.equations.equations import PARAMETER, SingleEquation, check_subexpressions
 from brian2.groups.neurongroup import check_identifier_pre_post
 from brian2.units.fundamentalunits import get_dimensions
 from pydantic import Field
@@ -351,7 +351,7 @@ class Model(NeuronGroup):
         add("_noise_salt", 1, dtype=np.int64, scalar=True)
 
     def _assign(self, values: Mapping[str, Any]) -> None:
-        for name in values.keys() & self.stored_names:
+        for name in sorted(values.keys() & self.stored_names):
             value = np.asarray(values[name], dtype=float).ravel()
             if 1 < value.size == self.made_with.neurons:
                 value = np.tile(value, self.trials)
@@ -383,8 +383,15 @@ class Model(NeuronGroup):
                         names.discard(name)
         self.resolve_all(sorted(names & self.variables.keys()), run_namespace)
 
+    def equations_to_check(self) -> Equations:
+        """Those whose units Brian2 checks before a run."""
+        return self.equations
+
     def before_run(self, run_namespace: Mapping[str, Any] | None = None) -> None:
-        super().before_run(run_namespace)
+        equations = self.equations_to_check()
+        equations.check_units(self, run_namespace=run_namespace)
+        check_subexpressions(self, equations, run_namespace)
+        Group.before_run(self, run_namespace)
         self._warn_of_shadowed_names(run_namespace or {})
         self.get_ready(run_namespace or {})
         if self._replay and self._replay[0] == _generator_state():

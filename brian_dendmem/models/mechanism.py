@@ -17,12 +17,11 @@ from brian2.utils.stringtools import word_substitute
 from brian_dendmem.errors import InputError
 
 
-class _Renamed(Expression):
-    """An expression with other names. Brian2's own ways would parse it again, once for each."""
+class Unparsed(Expression):
+    """An expression that is known to be well formed. Brian2 would parse it for each dendrite."""
 
-    def __init__(self, expression: Expression, names: Mapping[str, str]) -> None:
-        used = {name: names[name] for name in expression.identifiers & names.keys()}
-        CodeString.__init__(self, word_substitute(expression.code, used))
+    def __init__(self, code: str) -> None:
+        CodeString.__init__(self, code)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,8 @@ class Mechanism:
         names = {"V": voltage, **{name: f"{name}_{suffix}" for name in self._parsed}}
         placed = []
         for name, eq in self._parsed.items():
-            expr = eq.expr and _Renamed(eq.expr, names)
+            used = {old: names[old] for old in eq.identifiers & names.keys()}
+            expr = eq.expr and Unparsed(word_substitute(eq.expr.code, used))
             placed.append(SingleEquation(eq.type, names[name], eq.dim, eq.var_type, expr, eq.flags))
         return placed
 

@@ -6,13 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 from brian2 import Equations, ms, volt
-from brian2.equations.equations import SingleEquation
+from brian2.equations.equations import (
+    DIFFERENTIAL_EQUATION,
+    INTEGER,
+    PARAMETER,
+    SUBEXPRESSION,
+    SingleEquation,
+)
+from brian2.units.fundamentalunits import DIMENSIONLESS
 
 from brian_dendmem.codegen.cell_step import CellStep
 from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.models import ports
 from brian_dendmem.models.base import Model, Reader
-from brian_dendmem.models.mechanism import Mechanism
+from brian_dendmem.models.mechanism import Mechanism, Unparsed
 from brian_dendmem.parameters.spiking import CURRENT
 
 # Past V_th, the soma is held at V_spike for t_spike, and then left at V_reset.
@@ -105,7 +112,8 @@ class SpikingModel(Model, abstract=True):
 
     def has_own_equation(self, name: str) -> bool:
         """Whether no extension has redefined `name`."""
-        return self.equations[name].expr == self.own_equations(self.made_with)[name].expr
+        own, actual = self.own_equations(self.made_with)[name], self.equations[name]
+        return actual.expr is own.expr
 
     def share_checks(self) -> str:
         """Statements that note a spike which would open too many channels, or too few."""
@@ -114,6 +122,13 @@ class SpikingModel(Model, abstract=True):
     def get_ready(self, namespace: Mapping[str, Any]) -> None:
         ports.check_names(self, namespace)
         super().get_ready(namespace)
+
+    def equations_to_check(self) -> Equations:
+        """One dendrite stands for all that read alike."""
+        kinds, stems = self.state_updater.kinds, self.stems()
+        alike = {f"{stem}_{i}" for kind in kinds for i in kind.numbers[1:] for stem in stems}
+        alike.update(filter(self.has_own_equation, ("n_up", "v_difference")))
+        return Equations([eq for name, eq in self.equations.items() if name not in alike])
 
     def fault(self, read: Reader) -> str:
         if np.max(read("_strain")) > 1:
@@ -176,17 +191,13 @@ def _sum(terms: list[str], whole: str) -> str:
 
 def _compartment(mechanisms: tuple[Mechanism, ...], V: str, suffix: str) -> list[SingleEquation]:
     """Eq. 1 or 2, and the equations of its mechanisms."""
-    own = [eq for each in mechanisms for eq in each.placed(V, suffix)]
     currents = "".join(f" - {each.current}_{suffix}" for each in mechanisms)
-    return [*own, *_membrane(V, suffix, currents)]
-
-
-def _membrane(V: str, suffix: str, currents: str) -> list[SingleEquation]:
-    return list(
-        Equations(
-            f"d{V}/dt = (I_inj_{suffix}{currents}) / C : volt\nI_inj_{suffix} : amp/meter**2"
-        ).values()
-    )
+    slope = Unparsed(f"(I_inj_{suffix}{currents}) / C")
+    return [
+        SingleEquation(DIFFERENTIAL_EQUATION, V, volt.dim, expr=slope),
+        SingleEquation(PARAMETER, f"I_inj_{suffix}", CURRENT.dim),
+        *(eq for each in mechanisms for eq in each.placed(V, suffix)),
+    ]
 
 
 @cache
@@ -194,9 +205,14 @@ def _cell(
     soma: tuple[Mechanism, ...], dendrite: tuple[Mechanism, ...], dendrites: range, more: str
 ) -> Equations:
     total = _sum([f"v_dend_{i}" for i in dendrites], "clip({}, -inf*volt, inf*volt)")
-    up = _sum([f"int(v_dend_{i} > V_up)" for i in dendrites], "int({})")
-    whole = f"v_difference = {len(dendrites)}*v_soma - ({total}) : volt\nn_up = {up} : integer"
-    equations = [*Equations(whole + SPIKING + more).values(), *_compartment(soma, "v_soma", "soma")]
+    difference = Unparsed(f"{len(dendrites)}*v_soma - ({total})")
+    up = Unparsed(_sum([f"int(v_dend_{i} > V_up)" for i in dendrites], "int({})"))
+    equations = [
+        SingleEquation(SUBEXPRESSION, "v_difference", volt.dim, expr=difference),
+        SingleEquation(SUBEXPRESSION, "n_up", DIMENSIONLESS, INTEGER, up),
+        *Equations(SPIKING + more).values(),
+        *_compartment(soma, "v_soma", "soma"),
+    ]
     for i in dendrites:
         equations += _compartment(dendrite, f"v_dend_{i}", str(i))
     return Equations(equations)

@@ -77,7 +77,7 @@ class SpikingRingObservables(RingObservables):
         return ring | {name: replace(x, dim=x.dim or "neuron") for name, x in cells}
 
     def coordinates(self, parameters: Any) -> dict[str, tuple[str, Any, dict[str, str]]]:
-        offsets = {"offset": ("dendrite", parameters.offsets, {})}
+        offsets: dict[str, Any] = {"offset": ("dendrite", parameters.offsets, {})}
         cells = SpikingObservables().coordinates(parameters)
         return super().coordinates(parameters) | cells | offsets
 

@@ -4,12 +4,12 @@ import brian2 as b
 import numpy as np
 import pytest
 import xarray as xr
-from benchmarks.peers.spiking_ring import cue, plain_ring
 from brian2.units import Hz, mm, ms, mV, nA, uS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import run
 
+from benchmarks.peers.spiking_ring import cue, plain_ring
 from brian_dendmem import InputError, Protocol, SpikingAutapse, SpikingRing
 
 CURRENT, NOISE = nA / mm**2, "3 nA/mm**2"

@@ -149,9 +149,9 @@ def test_noise_has_the_same_effect_at_any_step(numpy_target):
         (RateAutapse, {"weights": np.eye(3)}, "no matrix"),
         (SpikingAutapse, {"g_L": -1 * b.uS / b.mm**2}, "g_L: cannot be negative"),
         (SpikingAutapse, {"g_L": 1 * b.uS}, "g_L: .* wrong unit"),
-        (SpikingAutapse, {"dt": 1 * ms}, "needs a step under"),
+        (SpikingAutapse, {"dt": 4 * ms}, "needs a step under 3 ms"),
         (SpikingAutapse, {"N": 3, "eta": [1, 2]}, "eta: has 2 values"),
-        (SpikingAutapse, {"method": "rk4"}, "Euler steps"),
+        (SpikingAutapse, {"method": "rk4"}, "a method of its own"),
     ],
 )
 def test_bad_parameters(model, keys, message):

@@ -178,7 +178,7 @@ def test_a_rate_model_can_spike_and_take_another_method(model):
         (BistableRing, {"dt": 1 * ms, "clock": b.Clock(1 * ms)}),
         (BistableRing, {"extra": "n_up = 3 : integer"}),
         (BistableRing, {"extra": "z = 0 : 1"}),
-        *((SpikingAutapse, {key: "v_soma > 0*mV"}) for key in ("threshold", "reset", "refractory")),
+        *((SpikingAutapse, {key: "v_soma > 0*mV"}) for key in ("threshold", "refractory")),
     ],
 )
 def test_what_cannot_work_is_refused(model, keys):

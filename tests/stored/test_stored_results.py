@@ -26,6 +26,9 @@ def test_a_result_opens_whole(path):
 def test_a_result_runs_again_with_its_noise(path, backend):
     again = Protocol.from_result(path).run(backend=backend, progress=False)
     with open_result(path) as stored:
-        # The spiking cell's gates are in single precision in C++.
-        xr.testing.assert_allclose(again, stored, atol=1e-3 if "v_soma" in stored else 1e-8)
+        # The release took Euler steps of 0.01 ms in the spiking cell, and dated spikes by them.
+        loose = {"v_soma": 0.1, "v_dend": 0.1, "spike_times": 1e-4}
+        assert again.keys() == stored.keys()
+        for name, values in stored.items():
+            xr.testing.assert_allclose(again[name], values, atol=loose.get(name, 1e-8))
         assert any((each.isel(trial=0) != each.isel(trial=1)).any() for each in stored.values())

@@ -64,7 +64,8 @@ def test_mean_activation():
     record = {"epoch_means": {"quantities": "s_NMDA_1", "last": 1000 * ms}}
     found = run(model={"preset": "spiking-autapse", "autapse": False}, epochs=epochs, record=record)
     assert found.s_NMDA_1_mean.item() == pytest.approx(
-        theory.mean_activation(SpikingAutapse, 20 * Hz), rel=1e-3
+        theory.mean_activation(SpikingAutapse, 20 * Hz),
+        rel=2e-3,  # the mean is of each step's end, which lies half a step's decay low
     )
 
 
