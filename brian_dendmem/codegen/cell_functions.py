@@ -8,8 +8,8 @@ from brian_dendmem.codegen import noise
 from brian_dendmem.codegen.trials import header_function
 
 
-def _gate(c: Any, x: Any) -> Any:
-    return 1 / (1 + c * np.exp(np.minimum(x, 88.0)))
+def _gate2(c: Any, y: Any) -> Any:
+    return 1 / (1 + c * np.exp2(np.minimum(y, 120.0)))
 
 
 def _relaxed(z: Any) -> Any:
@@ -32,7 +32,7 @@ def _by_dendrite(x: Any, cells: Any) -> Any:
 
 
 _IN_NUMPY = {
-    "gate": (_gate, 2),
+    "gate2": (_gate2, 2),
     "gate_slope": (lambda gate: gate * (gate - 1), 1),
     "relaxed": (_relaxed, 1),
     "mean_growth": (_mean_growth, 1),

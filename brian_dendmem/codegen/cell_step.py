@@ -23,6 +23,16 @@ from brian_dendmem.errors import InputError
 
 SLOTS = 16  # each cell keeps so many of its last spikes in `_recent`, as 1 + their time in steps
 _STRETCH = 128  # single cells that are stepped together
+_SPIKE = """
+_share = spiked * ({sent})
+spike_count += spiked
+interval = _where(spiked, t + _phase * dt - last_spike, interval)
+last_spike = _where(spiked, t + _phase * dt, last_spike)
+"""
+
+
+def _rising(rises: Mapping[str, str], spikes: str) -> str:
+    return "".join(f"{name} += {spikes} * ({rise})\n" for name, rise in rises.items())
 
 
 class Train(NamedTuple):
@@ -102,8 +112,7 @@ class CellStep(TrialUpdater):
     def pieces(self, run_namespace: Mapping[str, Any]) -> dict[str, str]:
         group, in_runtime = self.group, isinstance(get_device(), RuntimeDevice)
         sources = (Source((), group.gate_stems()), *(train.gates for train in self.trains))
-        rises = tuple(group.at_spike.items())
-        self.step = derive(self.soma, tuple(self.kinds), sources, group.sent, rises, group.narrow)
+        self.step = derive(self.soma, tuple(self.kinds), sources, group.narrow)
         pieces = {"main": "", "clear": "_total = 0", **self.step.pieces}
         del pieces["arrive_0"]
         for k, train in enumerate(self.trains, 1):
@@ -113,9 +122,9 @@ class CellStep(TrialUpdater):
         self.stages = [each if self.in_stages else ["".join(each)] for each in self.step.stages]
         for k, stages in enumerate(self.stages):
             pieces.update({f"dendrite{k}_{number}": code for number, code in enumerate(stages)})
+        pieces["spike"] = _SPIKE.format(sent=group.sent) + _rising(group.at_spike, "spiked")
         if group.at_any_spike:
-            rises = tuple(group.at_any_spike.items())
-            pieces["ring"] = "".join(f"{name} += _spikes * ({rise})\n" for name, rise in rises)
+            pieces["ring"] = _rising(group.at_any_spike, "_spikes")
         pieces["factors"] += group.share_checks()
         used = get_identifiers(pieces["factors"]) & group.equations.parameter_names - {"port_fault"}
         # In runtime mode, Python may change a parameter at any step.
@@ -146,6 +155,13 @@ class CellStep(TrialUpdater):
         arrays = self.step.per_cell | (self.step.handed if self.in_stages else {})
         for name, single in arrays.items():
             self._add(name, 1, np.float32 if single else np.float64)
+        self.packed: dict[str, tuple[str, int]] = {}
+        for pack, dtype in (("_singles", np.float32), ("_doubles", np.float64)) * self.in_stages:
+            # At fixed distances in one array, they spare a loop the loading of their addresses.
+            names = [name for name, single in arrays.items() if single == (dtype is np.float32)]
+            stride = len(group) // 16 * 16 + 16  # uneven, as a cache would have it
+            self.packed.update({name: (pack, k * stride) for k, name in enumerate(names)})
+            self._add(pack, len(names) * stride // len(group) + 1, dtype)
         for name in set(self.step.single) - arrays.keys():
             auxiliary(name, dtype=np.float32)
         given = {"_due": 1, "_spikes": 1}  # by the template
@@ -174,6 +190,8 @@ class CellStep(TrialUpdater):
             trains = [name for train in self.trains for name in (train.to, "_epoch_start")]
             rows = [name for rows in self.step.rows for name in rows]
             self.needed_variables += ["_share", "_phase", *rows, *trains]
+            self.needed_variables += {*self.packed, *(pack for pack, _ in self.packed.values())}
+            self.needed_variables.sort()
 
     def _row_table(self, k: int, name: str, stem: str) -> dict[str, Any]:
         """Where a standalone program finds each dendrite's row of the array `name`."""
@@ -205,6 +223,7 @@ class CellStep(TrialUpdater):
             "kinds": kinds,
             "stages": list(map(len, self.stages)),
             "handed": list(self.step.handed),
+            "packed": self.packed,
             "trains": self.trains,
             "slots": SLOTS,
             "stretch": group.block_size if group.block_size > 1 else min(_STRETCH, len(group)),
@@ -267,6 +286,7 @@ class CellStep(TrialUpdater):
             run[f"total{k}"]()
         run["soma"]()
         if (spiked := np.flatnonzero(array("spiked"))).size:
+            run["spike"]()
             share, phase, logged = array("_share"), array("_phase"), array("_logged")
             slots = spiked * SLOTS + logged[spiked] % SLOTS
             array("_recent")[slots] = step + 1 + np.minimum(phase[spiked], 0.999999)

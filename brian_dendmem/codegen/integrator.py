@@ -5,7 +5,7 @@ step's middle. A variable that only decays does so exactly, and enters as its me
 The soma goes first: it dates a crossing within the step, and counts ``t_spike`` from there.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cache, reduce
 from itertools import combinations
 from typing import NamedTuple
@@ -169,7 +169,7 @@ class _Writer:
             (self.soma if varies else self.factors).stores[name] = expression
         return self.kept[expression, single]
 
-    def step_soma(self, gates: set[str], sent: str, at_spike: Mapping[str, str]) -> None:
+    def step_soma(self, gates: set[str]) -> None:
         """Through what is left of a spike, then freely, and then into a new spike."""
         body, let, stores = self.body, self.soma.let, self.soma.stores
         V, left, V_spike, V_th = map(parse, ("v_soma", "spike_left", "V_spike", "V_th"))
@@ -209,14 +209,7 @@ class _Writer:
                 self.soma.varying.add(late)
                 self.step.per_cell[str(late)], stores[str(late)] = False, parse("0")
             stores[str(x)] = body.end(x, x, end.get(x, x) - x, late)
-        time, last = let(t + held + span), parse("last_spike")
-        stores.update(spiked=spiked, _total_before=total, _share=spiked * parse(sent))
-        stores["_phase"] = (held + span) / dt
-        stores["spike_count"] = parse("spike_count") + spiked
-        stores["interval"] = _where(spiked, time - last, parse("interval"))
-        stores["last_spike"] = _where(spiked, time, last)
-        for name, rise in at_spike.items():
-            stores[name] = stores.get(name, parse(name)) + spiked * parse(rise)
+        stores.update(spiked=spiked, _total_before=total, _phase=(held + span) / dt)
 
         self.pull = derivative(body.slopes[V], parse(TOTAL)).xreplace(middle)
         self.seen = {**at, **{x: (x + end[x]) / 2 for x in end}}  # by the dendrites
@@ -289,17 +282,11 @@ def derive(
     soma: Compartment,
     kinds: tuple[Compartment, ...],
     sources: tuple[Source, ...],
-    sent: str,
-    at_spike: tuple[tuple[str, str], ...],
     narrow: frozenset[str],
 ) -> Step:
-    """The step of a cell.
-
-    Its spike opens the share `sent` of the closed channels that it reaches, and `at_spike` has what
-    it adds to the cell's own variables. The stems in `narrow` are stored in single precision.
-    """
+    """The step of a cell. The stems in `narrow` are stored in single precision."""
     writer = _Writer(soma, kinds)
-    writer.step_soma({gate for source in sources for gate in source.soma}, sent, dict(at_spike))
+    writer.step_soma({gate for source in sources for gate in source.soma})
     for kind in kinds:
         writer.step_dendrites(kind, sources, narrow)
     return writer.finish(sources)

@@ -1,5 +1,6 @@
 """Sympy expressions as Brian2 statements, with what a loop does not change taken out of it."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -120,7 +121,7 @@ class Piece:
         values = _needed({**dict(common), **dict(zip(values, reduced, strict=True))}, list(results))
         self.temporaries = list(map(str, values))
 
-        gates = [x for x in _needed(values, pause) if values[x].func.__name__ == "_gate"]
+        gates = [x for x in _needed(values, pause) if values[x].func.__name__ == "_gate2"]
         stages: list[str] = []
         done: set[Expr] = set()
         for ends in (gates, pause, list(results)):
@@ -135,6 +136,12 @@ class Piece:
     def _hoisted(self, expression: Expr, outside: Callable[[Expr], Expr]) -> Expr:
         if isinstance(expression, sympy.Expr) and not self.varies(expression):
             return expression if expression.is_Integer else outside(expression)
+        if expression.func.__name__ == "_gate":
+            c, x = expression.args
+            # One multiply-add then gives the power of two, wherever x is linear in a voltage.
+            first = min(x.free_symbols & self.varying, key=str, default=symbol("_none"))
+            outer, inner = x.as_independent(*self.varying, as_Add=False)
+            expression = call("_gate2", c, self.scaled(math.log2(math.e) * outer, inner, first))
         if not (expression.is_Add or expression.is_Mul):
             parts = [self._hoisted(part, outside) for part in expression.args]
             return expression.func(*parts) if parts else expression
@@ -176,6 +183,8 @@ def _text(expression: Expr) -> str:
         whole = {2: square, 3: square * power.base, 4: call("_square", square)}[abs(power.exp)]
         return whole if power.exp > 0 else 1 / whole
 
+    gate = sympy.Function("_gate")  # one that does not vary has not been through `_hoisted`
+    expression = expression.replace(gate, lambda c, x: call("_gate2", c, math.log2(math.e) * x))
     expression = expression.replace(lambda x: x.is_Pow and abs(x.exp) in (2, 3, 4), product)
     return sympy_to_str(expression.replace(lambda x: x.is_Add, fused))
 

@@ -10,6 +10,17 @@ template <class T, class U, class V> DENDMEM_INLINE auto dendmem_multiply_add(T 
     return dendmem_fma(Widest(a), Widest(b), Widest(c));
 }
 
+// 1 / (1 + c 2**y) in single precision, to 1e-6 of its value. It takes |y| to be at most 120, so
+// that c may be 0. Between whole powers, 2**f is the best ratio of quadratics, high / low.
+DENDMEM_INLINE float dendmem_gate2(float c, float y) {
+    const int32_t top = 0x42F00000, below_top = dendmem_bits<int32_t>(y) < top ? dendmem_bits<int32_t>(y) : top;
+    const uint32_t bottom = 0xC2F00000, within = (uint32_t)below_top < bottom ? below_top : bottom;
+    const float x = dendmem_bits<float>(within), round = 12582912.0f + 127, shifted = x + round;
+    const float f = x - (shifted - round), even = dendmem_fma(f, f, 25.0391067f);
+    const float high = dendmem_fma(f, 8.67783884f, even), low = dendmem_fma(f, -8.67783884f, even);
+    return low / dendmem_fma(high, c * dendmem_bits<float>(dendmem_bits<uint32_t>(shifted) << 23), low);
+}
+
 // A loop over the dendrites gathers these, where NumPy reduces along an axis.
 #define dendmem_worst dendmem_larger
 #define dendmem_summed(total, x) ((total) + (x))

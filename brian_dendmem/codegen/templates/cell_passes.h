@@ -50,6 +50,9 @@ for (int _source = _first + {{own}}; _source < _end; _source += {{stride}})
 for (int _source = _first + {{own}}; _source < _end; _source += {{stride}}) {
     if ({{spiked}}[_source] == 0) continue;
     {{count_spike}};
+    { const int _idx = _source;
+      {{run('spike')}}
+    }
     {{_recent}}[_source * {{slots}} + {{_logged}}[_source]++ % {{slots}}] = {{t_in_timesteps}} + 1 + fmin({{_phase}}[_source], 0.999999);
 {{deliver(0, '_source' if block_size == 1 else '_first + (_source - _first + _size - _offsets{kind}[_d]) % _size', 'true')}}
 }

@@ -46,6 +46,9 @@ if {{reaches.format(kind=loop.index0)}}:
     cdef {{'float' if row.dtype.itemsize == 4 else 'double'}}* _rows{{name}} = {{get_array_name(variables[name])}}
     {% endfor %}
     {% endfor %}
+    {% for name, (pack, place) in packed.items() %}
+    {{get_array_name(variables[name])}} = {{get_array_name(variables[pack])}} + {{place}}
+    {% endfor %}
     _vectorisation_idx = 1
     for _first in range(0, {{owner|length}}, {{stretch}}):
         _end, _spikes, _due = min(_first + {{stretch}}, <size_t>{{owner|length}}), 0, 1
@@ -68,7 +71,8 @@ if {{reaches.format(kind=loop.index0)}}:
         {{over_cells('soma')|indent(8)}}
         for _source in range(_first, _end):
             if {{spiked}}[_source]:
-                _spikes += 1
+                _idx, _spikes = _source, _spikes + 1
+                {{run('spike')|indent(16)}}
                 {{_recent}}[_source * {{slots}} + {{_logged}}[_source] % {{slots}}] = {{t_in_timesteps}} + 1 + min({{_phase}}[_source], 0.999999)
                 {{_logged}}[_source] += 1
                 {{deliver(0, '_source' if block_size == 1 else '_first + (_source - _first + _size - _offsets{kind}[_d]) % _size', 'True')|indent(16)}}
