@@ -115,7 +115,7 @@ class SpikingOverwriteParameters(SpikingRingParameters):
 
     context: int = Field(1, ge=1, le=2)
     leak: float = Field(0.0, ge=0, le=1)
-    erase: NotNegative = 0.3 * CONDUCTANCE
+    erase: NotNegative = 0.5 * CONDUCTANCE
 
 
 class SpikingTaskStimulus(SpikingRingStimulus):

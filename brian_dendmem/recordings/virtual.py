@@ -14,11 +14,13 @@ _LEADING = ("context", "pair", "trial")
 def circuit_activity(result: xr.Dataset) -> xr.DataArray:
     """The rates in the result of a ``task`` protocol, as the common activity type.
 
-    The protocol must record ``rate``. Of any sweep, select one condition first.
+    The protocol must record ``rate``, or ``spike_count`` for a spiking circuit's own spikes. Of any
+    sweep, select one condition first.
     """
     if "report" not in result:
         raise InputError("is not from a protocol with a task. Run one, such as task-activity.")
-    if "rate" not in result:
+    spikes = "spike_count" in result
+    if not spikes and "rate" not in result:
         raise InputError("holds no rates. Add rate under record.quantities, and run it again.")
     swept = [dim for dim in result.report.dims if dim not in _LEADING]
     if several := [str(dim) for dim in swept if result.sizes[dim] > 1]:
@@ -29,16 +31,20 @@ def circuit_activity(result: xr.Dataset) -> xr.DataArray:
     lengths = np.round(result.epoch_end - result.epoch_start, 9).to_numpy()
     timing = Timing(*lengths[[0, 1, 2, 5]])
     result = result.sel(time=slice(0, timing.fixation + timing.bounds("delay2")[1]))
-    rate = result.rate.transpose("neuron", *_LEADING, "time").to_numpy().astype(np.float32)
-    rate, time = rate.reshape(len(rate), -1, rate.shape[-1]), result.time.to_numpy()
+    samples = result["spike_count" if spikes else "rate"].transpose("neuron", *_LEADING, "time")
+    values, time = samples.to_numpy().astype(np.float32), result.time.to_numpy()
+    values = values.reshape(len(values), -1, len(time))
+    # A bin lies between two samples.
+    rate = np.diff(values) / np.diff(time) if spikes else (values[..., 1:] + values[..., :-1]) / 2
     labels = [
         result[name].broadcast_like(result.report).transpose(*_LEADING).to_numpy().ravel()
         for name in ("context", "first_location", "second_location", "correct")
     ]
     return make_activity(
-        (rate[..., 1:] + rate[..., :-1]) / 2,  # a bin lies between two samples
+        rate,
         np.round((time[1:] + time[:-1]) / 2 - timing.fixation, 9),
         *labels,
+        spikes=spikes,
         timing=timing,
         unit=result.neuron.to_numpy(),
         name=result.attrs["model"],
