@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.peers import second_order, spiking_ring
+from brian_dendmem import Protocol
+
 CUE = {"duration": "200 ms", "stimulus": {"amplitude": 15, "location": 70}}
 RING = {"preset": "ring", "T_up": 4, "T_down": 2}
 
@@ -81,3 +84,24 @@ POISSON_JOB = {
     "epochs": {"duration": "1 s", "stimulus": {"rate": "40 Hz", "poisson": True}},
     "record": {"quantities": "spike_times"},
 }
+
+
+def _cue_and_rest(cue: int, rest: int, stimulus: dict[str, Any], **keys: Any) -> dict[str, Any]:
+    epochs = [{"duration": f"{cue} ms", "stimulus": stimulus}, {"duration": f"{rest} ms"}]
+    return {"epochs": [epoch | keys for epoch in epochs], "record": {"epoch_ends": "n_up"}}
+
+
+def cells_job(scales: np.ndarray, cue: int, rest: int, trials: int = 1) -> tuple[Protocol, Any]:
+    """Spiking cells under a current for `cue` ms, and the same job for `peers.second_order`."""
+    keys = _cue_and_rest(cue, rest, {"current": "30 nA/mm**2"})
+    sweep = {"NMDA_scale": scales.tolist()}
+    protocol = Protocol(model="spiking-autapse", sweep=sweep, trials=trials, **keys)
+    return protocol, second_order.cells(np.repeat(scales, trials), 4 * cue, 4 * rest)
+
+
+def ring_job(trials: int, cue: int, rest: int, n: int = 128) -> tuple[Protocol, Any]:
+    """Likewise for the spiking ring, with noise. The peers' job is that of one trial."""
+    stimulus = {"amplitude": "10 nA/mm**2", "location": 180}
+    keys = _cue_and_rest(cue, rest, stimulus, noise="3 nA/mm**2")
+    protocol = Protocol(model={"preset": "spiking-ring", "n": n}, trials=trials, seed=1, **keys)
+    return protocol, second_order.ring(spiking_ring.cue(10, n), 4 * cue, 4 * rest)

@@ -17,8 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.__main__ import HEADER, line
+from benchmarks._jobs import cells_job, ring_job
 from benchmarks._timing import Row, timed
-from benchmarks.peers import ring
+from benchmarks.peers import ring, second_order
 from brian_dendmem import DendmemError, InputError, Protocol
 from brian_dendmem.codegen.cuda_toolkit import find_toolkit, usable_gpu
 from brian_dendmem.cores import allowed_cpus
@@ -95,6 +96,13 @@ def jobs(size: Size) -> Iterator[Job]:
                 Peer("Plain brian2cuda, scaled up", plain, 20 * len(gaps) / len(few)),
             ],
         )
+    protocol, same = ring_job(count := trials(1024), ms(1000), ms(3000))
+    scan = with_jax, size, second_order.with_jax, same, count
+    yield Job(f"The spiking ring, {count:,} trials", protocol, [Peer("JAX, our method", scan)])
+    protocol, same = cells_job(np.linspace(0.8, 1.3, 2), ms(1000), ms(9000), count := trials(2**16))
+    noisy = protocol.changed({"epochs.0.noise": "1 nA/mm**2"})  # or one trial would stand for all
+    scan = with_jax, size, second_order.with_jax, same
+    yield Job(f"Spiking cells, {2 * count:,} trials", noisy, [Peer("JAX, our method", scan)])
 
 
 def build(protocol: Protocol, size: Size) -> dict[str, Resources]:

@@ -30,9 +30,9 @@ def our_ring(
     return timed_run(Network(group, monitors), steps * ms)
 
 
-def our_cells(cells: int, steps: int, device: str, poisson: bool = False) -> float:
+def our_cells(cells: int, milliseconds: int, device: str, poisson: bool = False) -> float:
     """The seconds of a stretch without input, or with a Poisson train to each cell."""
-    from brian2 import Hz, Network, PoissonGroup, Synapses
+    from brian2 import Hz, Network, PoissonGroup, Synapses, ms
 
     from brian_dendmem import SpikingAutapse
 
@@ -44,7 +44,7 @@ def our_cells(cells: int, steps: int, device: str, poisson: bool = False) -> flo
         synapses = Synapses(source, group, on_pre=group.port(), clock=group.clock)
         synapses.connect(j="i")
         network.add(source, synapses)
-    return timed_run(network, steps * group.clock.dt)
+    return timed_run(network, milliseconds * ms)
 
 
 def rows() -> Iterator[Row]:
@@ -58,10 +58,10 @@ def rows() -> Iterator[Row]:
                 job = f"Ring, {trials} x {steps:,} steps{feature}, {name}"
                 yield Row(job, ours, "Plain Brian2", peer, 2)
         for device, name in NAMES.items():
-            steps = {"numpy": 2000, "cython": 20_000}.get(device, 1_000_000)
+            time = {"numpy": 100, "cython": 500}.get(device, 10_000)
             for cells, poisson in ((1, False), (100, False), (100, True)):
-                ours = apart(our_cells, cells, steps, device, poisson)
-                train = [(steps, 40 if poisson else 1)]
+                ours = apart(our_cells, cells, time, device, poisson)
+                train = [(100 * time, 40 if poisson else 1)]
                 peer, _ = apart(spiking.with_brian2, np.ones(cells), train, True, device, poisson)
-                job = f"Spiking, {cells} x {steps:,} steps{', Poisson input' * poisson}, {name}"
-                yield Row(job, ours, "Plain Brian2", peer, 2)
+                job = f"Spiking, {cells} x {time:,} ms{', Poisson input' * poisson}, {name}"
+                yield Row(job, ours, "Plain Brian2", peer, 10 if cells == 1 else 2)

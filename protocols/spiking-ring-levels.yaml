@@ -4,7 +4,7 @@ model: spiking-ring
 seed: 1
 trials: 8
 sweep:
-  cue: [3, 4, 4.5, 5, 5.5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 28, 36]
+  cue: [3, 4, 4.25, 4.5, 4.75, 5, 5.25, 5.5, 6, 6.5, 7, 8, 9, 10, 11, 12, 14, 17, 20, 24, 28, 36]
 epochs:
   - {name: rest, duration: 300 ms, noise: 3 nA/mm**2}
   - name: cue

@@ -64,11 +64,6 @@ def architecture(capability: float) -> str:
 
 def find_toolkit(home: str | None = None) -> Toolkit:
     """The toolkit under `home` or CUDA_PATH, on the PATH or in /usr/local/cuda."""
-    if sys.version_info < (3, 12):
-        raise MissingExtraError(
-            "CUDA needs Python 3.12 or later, as brian2cuda does. With such a Python, run in the "
-            "project's folder: pip install '.[cuda]'"
-        )
     if not find_spec("brian2cuda"):
         raise MissingExtraError(
             "brian2cuda is not installed. In the project's folder, run: pip install '.[cuda]'"

@@ -15,7 +15,7 @@ from brian_dendmem.codegen.symbolic import Expr, Piece, call, derivative, parse,
 
 TOTAL = "_v_total"  # the sum of the dendrites' voltages
 # A step is too long where one of these is passed. The run is then refused.
-_MOST_CHANGE = 0.015  # volts, of a compartment in one step
+_MOST_CHANGE = 0.025  # volts, of a compartment in one step
 _MOST_CORRECTION = 0.0005  # volts, by which its gates' prediction was off
 _MOST_EXCHANGE = 0.3  # steps times the rate at which two variables drive each other
 

@@ -260,4 +260,4 @@ def test_cuda_that_cannot_run_fails_at_once(tmp_path):
     command = [sys.executable, "-m", "brian_dendmem", "run", "fig7ab", "--backend", "cuda"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 2 and not list(tmp_path.iterdir())
-    assert re.search("Python 3.12|brian2cuda|nvcc|cuRAND|NVIDIA", done.stderr)
+    assert re.search("brian2cuda|nvcc|cuRAND|NVIDIA", done.stderr)
