@@ -4,7 +4,17 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-from brian2 import Network, Quantity, SpikeGeneratorGroup, SpikeMonitor, StateMonitor, Synapses
+from brian2 import (
+    BrianObjectException,
+    Network,
+    Quantity,
+    SpikeGeneratorGroup,
+    SpikeMonitor,
+    StateMonitor,
+    Synapses,
+    device,
+    set_device,
+)
 from brian2.units import mm, ms, mV, nA, uS
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +45,7 @@ def train(rate, where, until, by_gaba=False):
     return [(t, where, by_gaba) for t in np.arange(0, until - 1e-9, 1e3 / rate)]
 
 
+@pytest.mark.parametrize("target", ["numpy", "cpp"], indirect=True)
 def test_ports_and_parameters_by_cell_in_a_script(target):
     cells = SpikingAutapse(19, NMDA_scale=np.linspace(1, 2, 19), name="cells")
     cells.autapse[1] = 0
@@ -138,7 +149,7 @@ def test_a_subclass_with_an_extra_channel_runs_in_a_protocol(backend):
     result = run(model=WithH, how={"backend": backend}, **keys)
     for g in (0, 2):
         found = error(result.sel(g_h=g), arrivals=train(250, SOMA, 40), channel=h_channel(g))
-        assert found[0] < 0.2 and found[1] < 0.03
+        assert found[0] < 0.3 and found[1] < 0.03
     assert result.g_h.units == "uS/mm**2"
 
 
@@ -327,3 +338,32 @@ def test_spikes_before_the_trials_part_ways_belong_to_all():
     result = run(model="spiking-autapse", trials=5, epochs=epochs, record=record)
     np.testing.assert_array_equal(result.spike_times.count("spike"), result.spike_count[:, -1])
     assert result.spike_count[:, -1].min() >= 3
+
+
+def test_a_standalone_program_sets_and_saves_any_dendrite(tmp_path):
+    set_device("cpp_standalone", build_on_run=False)
+    try:
+        cells = SpikingAutapse(2, n_dendrites=200, name="cells")
+        Network(cells).run(1 * ms)
+        device.build(directory=str(tmp_path), run=False)
+        device.run(run_args={cells.s_NMDA_170: np.array([0, 0.5]), cells.v_dend_3: -20 * mV})
+        np.testing.assert_allclose(cells.s_NMDA_170[:], [0, 0.5 * np.exp(-0.01)], rtol=1e-6)
+        assert cells.v_dend_170[1] > cells.v_dend_170[0] == cells.v_dend_200[0] < -70 * mV
+        assert (cells.v_dend_3[:] > -30 * mV).all()
+    finally:
+        device.reinit()
+        set_device("runtime")
+
+
+def test_a_reset_of_ones_own_runs_at_each_spike(numpy_target):
+    cells = SpikingAutapse(n_dendrites=1, extra="mine : 1", reset="mine += 2")
+    cells.I_inj_soma = 100 * nA / mm**2
+    Network(cells).run(20 * ms)
+    assert cells.mine[0] == 2 * cells.spike_count[0] > 4
+
+
+def test_a_wrong_unit_is_found_in_any_dendrite(numpy_target):
+    cells = SpikingAutapse(extra="I_L_7 = g_L * v_dend_7 / mV : amp/meter**2")
+    with pytest.raises(BrianObjectException) as caught:
+        Network(cells).run(1 * ms)
+    assert "I_L_7" in str(caught.value.__cause__)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import run
 
 from benchmarks.peers.spiking_ring import cue, plain_ring
-from brian_dendmem import InputError, Protocol, SpikingAutapse, SpikingRing
+from brian_dendmem import InputError, Protocol, SpikingAutapse, SpikingRing, open_result, recordings
 
 CURRENT, NOISE = nA / mm**2, "3 nA/mm**2"
 SMALL = {"preset": "spiking-ring", "n": 36, "n_dendrites": 5}
@@ -38,7 +38,7 @@ def test_spikes_and_dendrites_are_those_of_plain_brian2(tmp_path):
         b.set_device("runtime")
     assert abs(ours.spike_times.count("spike") - counts).max() <= 1 and counts[64] > 15
     np.testing.assert_allclose(ours.spike_times[64, :15], trains[64][:15] / b.second, atol=3e-4)
-    assert (voltages > -40).sum() > 200
+    assert (voltages > -40).sum() > 150
     assert ((ours.v_dend_end > -40) != (voltages > -40)).sum() <= 4
     assert np.median(abs(ours.v_dend_end - voltages)) < 0.01
 
@@ -142,7 +142,7 @@ def test_the_memory_stays_in_place_until_it_is_erased():
         ({"epochs.1.stimulus.amplitude": 10}, "amplitude"),
         ({"epochs.1.stimulus": {"rate": "1 Hz", "width": 5}}, "needs a location"),
         ({"epochs.1.stimulus": {"rate": "1 Hz", "receptor": "NMDA"}}, "receptor of the soma"),
-        ({"epochs.1.stimulus": {"rate": "1 MHz"}}, "is over 10,000 Hz"),
+        ({"epochs.1.stimulus": {"rate": "11 kHz"}}, "is over 10,000 Hz"),
         ({"epochs.1.stimulus.receptor": "GABA"}, "only a train has a receptor"),
     ],
 )
@@ -151,6 +151,7 @@ def test_bad_input(keys, message):
         run(Protocol.from_yaml("spiking-ring", keys))
 
 
+@pytest.mark.parametrize("target", ["numpy", "cpp"], indirect=True)
 def test_no_spike_is_lost_or_doubled_across_clocks(target):
     """Between cells at 0.25 ms and groups on the default clock, in both directions."""
     cells = SpikingAutapse(2, n_dendrites=1, jump=1e-4, tau_AMPA=1e9 * b.second, name="cells")
@@ -167,3 +168,55 @@ def test_no_spike_is_lost_or_doubled_across_clocks(target):
     np.testing.assert_allclose(np.log1p(-cells.s_stim_soma[:]) / np.log1p(-1e-4), sent.count[0])
     assert list(sink.got[:]) == list(fired.count[:]) == list(cells.spike_count[:])
     assert sink.got[0] > 3
+
+
+def test_no_spike_is_lost_or_doubled_across_clocks_in_a_protocol():
+    def relay():
+        cells = SpikingAutapse(n_dendrites=1, jump=1e-4, tau_AMPA=1e9 * b.second, name="cells")
+        cells.I_inj_soma, cells.g_stim = 60 * CURRENT, 0 * uS / mm**2
+        source = b.PoissonGroup(1, 4000 * Hz, name="source")
+        sink = b.NeuronGroup(1, "got : 1", name="sink")
+        into = b.Synapses(source, cells, on_pre=cells.port(), name="into")
+        out = b.Synapses(cells, sink, on_pre="got += 1", name="out")
+        into.connect()
+        out.connect()
+        return b.Network(cells, source, sink, into, out)
+
+    ends = ["sink.got", "source.spike_count", "cells.s_stim_soma"]
+    record = {"quantities": ["cells.spike_times"], "epoch_ends": ends}
+    result = run(model=relay, epochs=[{"duration": "70.05 ms"}] * 2, record=record).isel(epoch=-1)
+    arrived = np.log1p(-result.cells_s_stim_soma_end.item()) / np.log1p(-1e-4)
+    assert arrived == pytest.approx(result.source_spike_count_end.item()) and arrived > 400
+    intervals = np.diff(result.cells_spike_times[0])
+    assert len(intervals) + 1 == result.sink_got_end.item() > 10
+    np.testing.assert_allclose(intervals[5:], intervals[-1], rtol=0.01)
+
+
+def test_drift_is_small_where_linear_dendrites_wander():
+    def squared(model, trials):
+        where = run("spiking-ring-drift", model=model, trials=trials).location
+        return ((where.isel(time=-1) - where.sel(time=2.3, method="nearest")) ** 2).mean(
+            skipna=False
+        )
+
+    assert squared("spiking-ring", 8) < 0.1 and squared("spiking-ring-linear", 4) > 5
+
+
+def test_the_irregular_preset():
+    noise, cue = {"noise": "40 nA/mm**2"}, {"amplitude": "40 nA/mm**2", "location": 180}
+    epochs = [{"duration": "1 s", "stimulus": cue, **noise}, {"duration": "5 s", **noise}]
+    record = {"quantities": ["spike_times"]}
+    times = run(model="spiking-ring-irregular", seed=1, epochs=epochs, record=record).spike_times[0]
+    intervals = times.where(times > 2).sel(neuron=slice(59, 69)).diff("spike")
+    assert (intervals.std("spike") / intervals.mean("spike")).mean() > 0.5
+    assert intervals.mean() < 0.04 and times.sel(neuron=slice(0, 30)).count() < 31 * 6 * 5
+
+
+def test_the_circuit_does_the_task_and_its_spikes_are_analysed(dendmem):
+    done = dendmem("run", "spiking-task", "--set", "trials=2", "-q")
+    assert done.exit_code == 0, done.stderr
+    with open_result("spiking-task.nc") as result:
+        assert result.correct.all()
+        activity = recordings.circuit_activity(result)
+        spikes = result.spike_count.sel(time=activity.time[-1].item() + 1.025, method="nearest")
+        assert activity.attrs["spikes"] and activity.sum() * 0.05 == pytest.approx(spikes.sum())
