@@ -27,7 +27,7 @@ def memory_rate(result: xr.Dataset) -> xr.DataArray:
 def levels(rates: xr.DataArray) -> int:
     """How many cues, weakest first, leave memories that each lie a d' of 4 above the last."""
     mean, variance = rates.mean("trial").to_numpy(), rates.var("trial", ddof=1).to_numpy()
-    last, count = 0, 0
+    last, count = 0, int(mean[0] > 5)  # under 5 Hz, the first cue has left no memory
     for k in range(1, len(mean)):
         if mean[k] - mean[last] > 4 * np.sqrt((variance[k] + variance[last]) / 2):
             last, count = k, count + 1
@@ -36,10 +36,11 @@ def levels(rates: xr.DataArray) -> int:
 
 def squared_drift(counts: xr.DataArray) -> xr.DataArray:
     """The mean squared distance from its first place, of the bump in each stretch's spikes."""
-    cells = counts.dims[-1]
+    cells = str(counts.dims[-1])
     spikes = counts.sel(time=slice(_SETTLED - 0.51, None)).diff("time")
-    angles = xr.DataArray(np.arange(counts.sizes[cells]) / counts.sizes[cells], dims=cells)
-    places = xr.apply_ufunc(np.angle, spikes.dot(np.exp(2j * np.pi * angles)), True)
+    turns = np.arange(counts.sizes[cells]) / counts.sizes[cells]
+    vectors = spikes.dot(xr.DataArray(np.exp(2j * np.pi * turns), dims=cells))
+    places = xr.apply_ufunc(np.angle, vectors, True)
     moved = xr.apply_ufunc(angular_difference, places, places.isel(time=0, drop=True))
     return (moved**2).mean("trial").assign_coords(time=places.time - places.time[0])
 
@@ -104,6 +105,6 @@ def draw(sources: Sources) -> Figure:
             name = f"cue {cue:g}, block {when}"
             axes["D"].plot(100 * line.block, line, style, color=colour, label=name)
     axes["D"].set(xlabel="NMDA block (%)", ylabel="memory (Hz)")
-    legend(axes["D"], loc="lower left")
+    legend(axes["D"], loc=(0.33, 0.15), fontsize=7)
     title(axes["D"], "D  A graded NMDA block")
     return figure

@@ -33,5 +33,9 @@ E_NMDA: 0 mV
 Mg: 0.15
 k_Mg: 0.08 / mV
 tau_NMDA: 100 ms
+# GABA, which is not in the paper, and is shut until a spike names it
+g_GABA: 10 uS/mm**2
+E_GABA: -80 mV
+tau_GABA: 10 ms
 jump: 0.5
 V_init: -70 mV

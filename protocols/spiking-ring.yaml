@@ -13,4 +13,3 @@ epochs:
   - {name: after, duration: 750 ms, noise: 3 nA/mm**2}
 record:
   quantities: [spike_times, amplitude, location]
-  epoch_ends: [amplitude, location, n_up]

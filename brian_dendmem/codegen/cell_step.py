@@ -72,7 +72,14 @@ class CellStep(TrialUpdater):
         written = {}
         if group.has_own_equation("v_difference"):
             written["v_difference"] = f"{len(dendrites)} * v_soma - {TOTAL}"
-        self.soma, self.kinds = compartments(group.equations, dendrites, group.stems(), written)
+        gates = {
+            gate
+            for number in (0, *dendrites)
+            for receptor in group.receptors(in_soma=not number)
+            for gate in group.gates(number, receptor)
+        }
+        stems = group.stems()
+        self.soma, self.kinds = compartments(group.equations, dendrites, stems, gates, written)
         self.rows = {
             (k, stem): [variables[f"{stem}_{number}"] for number in kind.numbers]
             for k, kind in enumerate(self.kinds)
@@ -196,7 +203,7 @@ class CellStep(TrialUpdater):
     def _row_table(self, k: int, name: str, stem: str) -> dict[str, Any]:
         """Where a standalone program finds each dendrite's row of the array `name`."""
         device, kind, cells = get_device(), self.kinds[k], len(self.group)
-        changes = not stem or kind.name(stem) in self.group.equations.diff_eq_names
+        changes = not stem or kind.name(stem) in dict(kind.slopes)
         if stem and not self.blocks:
             addresses = list(map(device.get_array_name, self.rows[k, stem]))
             # The code object does not name them, so Brian2 would go on trusting their first values.

@@ -9,6 +9,8 @@ from brian2.core.functions import DEFAULT_FUNCTIONS
 from brian2.equations.equations import DIFFERENTIAL_EQUATION, SUBEXPRESSION
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
+from brian_dendmem.errors import InputError
+
 
 class Compartment(NamedTuple):
     """The soma, or dendrites that differ only in their values. All is written for the first."""
@@ -24,13 +26,34 @@ class Compartment(NamedTuple):
 
 
 def compartments(
-    equations: Equations, dendrites: range, stems: set[str], written: Mapping[str, str]
+    equations: Equations,
+    dendrites: range,
+    stems: set[str],
+    gates: set[str],
+    written: Mapping[str, str],
 ) -> tuple[Compartment, list[Compartment]]:
     """The soma, with all that belongs to no dendrite, and each kind of dendrite.
 
     A dendrite's variables are its `stems` with its number, and any other with that number whose
-    equation names its voltage. `written` stands in for some subexpressions.
+    equation names its voltage. `written` stands in for some subexpressions. A voltage, or one of
+    the `gates`, that is a plain variable has the slope zero.
     """
+    voltages = {"v_soma", *(f"v_dend_{number}" for number in dendrites)}
+    for name in sorted(name for name in voltages if not _is_stored(equations[name])):
+        raise InputError(
+            f"must stay a variable of each cell. To clamp it, write '{name} : volt' and assign it.",
+            (name,),
+        )
+
+    def slopes_of(names: list[str]) -> tuple[tuple[str, str], ...]:
+        inliner, found = _GateFinder(equations, written), []
+        for name in sorted(names):
+            if equations[name].type == DIFFERENTIAL_EQUATION:
+                found.append((name, ast.unparse(inliner.expression(name))))
+            elif (name in voltages or name in gates) and _is_stored(equations[name]):
+                found.append((name, "0"))
+        return tuple(found)
+
     own: dict[int, dict[str, Any]] = {number: {} for number in dendrites}
     for name, equation in equations.items():
         stem, _, suffix = name.rpartition("_")
@@ -50,7 +73,7 @@ def compartments(
     def kind(numbers: list[int]) -> Compartment:
         found = own[numbers[0]]
         stored = [stem for stem, each in sorted(found.items()) if _is_stored(each)]
-        slopes = _slopes(equations, [each.varname for each in found.values()], written)
+        slopes = slopes_of([each.varname for each in found.values()])
         return Compartment(f"v_dend_{numbers[0]}", slopes, tuple(numbers), tuple(stored))
 
     kinds = []
@@ -59,7 +82,7 @@ def compartments(
         kinds += [kind([number]) for number in numbers] if _calls_users(whole) else [whole]
     placed = {each.varname for found in own.values() for each in found.values()}
     rest = [name for name in equations if name not in placed]
-    return Compartment("v_soma", _slopes(equations, rest, written)), kinds
+    return Compartment("v_soma", slopes_of(rest)), kinds
 
 
 def _renamed(equation: Any, names: Mapping[str, str]) -> str:
@@ -82,14 +105,6 @@ def _calls_users(kind: Compartment) -> bool:
         for _, slope in kind.slopes
         for node in ast.walk(ast.parse(slope))
     )
-
-
-def _slopes(
-    equations: Equations, names: list[str], written: Mapping[str, str]
-) -> tuple[tuple[str, str], ...]:
-    inliner = _GateFinder(equations, written)
-    changing = [name for name in sorted(names) if equations[name].type == DIFFERENTIAL_EQUATION]
-    return tuple((name, ast.unparse(inliner.expression(name))) for name in changing)
 
 
 class Inliner(ast.NodeTransformer):

@@ -241,8 +241,8 @@ class _Writer:
             piece.stores[str(x)] = own.end(x, start[x], changes.get(x), lates.get(x))
         piece.stores.update({str(late): parse("0") for late in lates.values()})
         self.body.strains += [each for each in own.strains if not piece.varies(each)]
-        worst = _larger(*dict.fromkeys(filter(piece.varies, own.strains)))
-        piece.stores["_strain"] = call("_worst", parse("_strain"), worst)
+        if strains := dict.fromkeys(filter(piece.varies, own.strains)):
+            piece.stores["_strain"] = call("_worst", parse("_strain"), _larger(*strains))
 
         single = piece.is_polynomial()
         stages = piece.stages(lambda x: self.kept_by_cell(x, single), own.linearised)

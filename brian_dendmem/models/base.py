@@ -126,7 +126,8 @@ class Model(NeuronGroup):
 
         self.made_with: Any = given  # `parameters`, for the package's own use
         self.trials = options.trials
-        self.stored_names = equations.parameter_names | equations.diff_eq_names
+        linked = {name for name, eq in equations.items() if "linked" in eq.flags}
+        self.stored_names = (equations.parameter_names | equations.diff_eq_names) - linked
         self.block_size = given.neurons // given.rings
         self.uniform: set[str] = set()  # variables that have one value in each block
         self.seeded = options.seed is not None

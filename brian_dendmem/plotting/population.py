@@ -214,7 +214,7 @@ def plot_rotation(
     ax.set(ylabel="rotation (degrees)", ylim=(-3, 95), yticks=range(0, 91, 30))
     first = next(iter(series.values()))
     for place in np.flatnonzero(first.isnull().all([dim for dim in first.dims if dim != "epoch"])):
-        ax.text(place, 0, "no code", ha="center", color=GREY, fontsize="small")
+        ax.text(float(place), 0, "no code", ha="center", color=GREY, fontsize="small")
     return ax
 
 

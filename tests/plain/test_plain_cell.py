@@ -6,14 +6,19 @@ import numpy as np
 import pytest
 from brian2 import (
     BrianObjectException,
+    Function,
     Network,
+    NeuronGroup,
     Quantity,
     SpikeGeneratorGroup,
     SpikeMonitor,
     StateMonitor,
     Synapses,
+    TimedArray,
     device,
+    linked_var,
     set_device,
+    volt,
 )
 from brian2.units import mm, ms, mV, nA, uS
 from hypothesis import given, settings
@@ -367,3 +372,49 @@ def test_a_wrong_unit_is_found_in_any_dendrite(numpy_target):
     with pytest.raises(BrianObjectException) as caught:
         Network(cells).run(1 * ms)
     assert "I_L_7" in str(caught.value.__cause__)
+
+
+def test_a_voltage_or_a_gate_may_be_a_plain_variable(numpy_target):
+    cells = SpikingAutapse(n_dendrites=2, extra="v_dend_1 : volt\ns_NMDA_2 : 1")
+    cells.v_dend_1, cells.I_inj_soma = -20 * mV, 50 * nA / mm**2
+    Network(cells).run(20 * ms)
+    assert cells.v_dend_1[0] == -20 * mV and cells.spike_count[0] == 3
+    assert cells.s_NMDA_2[0] == pytest.approx(1 - 0.5**3)
+    with pytest.raises(InputError, match="v_dend_1: must stay a variable"):
+        SpikingAutapse(extra="v_dend_1 = -20*mV : volt")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "I_inj_1 = steps(t) : amp/meter**2",
+        "I_inj_soma = 10*nA/mm**2 * sin(2*pi*80*Hz*t) : amp/meter**2",
+        "I_inj_1 = 20*nA/mm**2 * own(v_dend_1) + abs(v_soma) * g_L : amp/meter**2",
+        "dx_1/dt = (1 / exprel(v_dend_1 / (30*mV)) - x_1) / ms : 1\n"
+        "I_inj_1 = 9*nA/mm**2 * x_1**3 / (1 + x_1) : amp/meter**2",
+        "dx/dt = (v_dend_2 / mV - x) / (5*ms) : 1\nI_inj_1 = -x * 0.1*nA/mm**2 : amp/meter**2",
+    ],
+)
+def test_other_terms_converge_to_brian2s_own_runge_kutta(numpy_target, extra):
+    own = Function(
+        lambda v: np.array([np.tanh(x / 0.04) for x in np.asarray(v)]),
+        arg_units=[volt],
+        return_unit=1,
+    )
+    own.implementations.add_implementation("numpy", own.pyfunc)
+    names = {"steps": TimedArray([0, 30, -10] * nA / mm**2, dt=2 * ms), "own": own}
+    cells = SpikingAutapse(2, n_dendrites=2, extra=extra)
+    plain = NeuronGroup(2, cells.equations, method="rk4", dt=0.02 * ms)
+    plain.set_states(cells.get_states(sorted(cells.stored_names)))
+    Network(cells, plain).run(5 * ms, namespace=names)
+    for name in NAMES[:3]:
+        np.testing.assert_allclose(cells.state(name) / mV, plain.state(name) / mV, atol=0.05)
+
+
+def test_a_parameter_may_be_linked(numpy_target):
+    cells = SpikingAutapse(n_dendrites=1, extra="E_L : volt (linked)", g_ds=0 * uS / mm**2)
+    source = NeuronGroup(1, "E : volt")
+    source.E, cells.I_ton = -60 * mV, 0 * nA / mm**2
+    cells.E_L = linked_var(source, "E")
+    Network(cells, source).run(20 * ms)
+    assert cells.v_soma[0] / mV == pytest.approx(-60 - 10 / np.e)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from brian2.units import Hz, mm, ms, mV, nA, uS
+from brian_dendmem.builtin_figures.spiking_ring import levels, memory_rate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import run
@@ -125,7 +126,7 @@ def test_each_kind_of_parameter_can_be_swept():
 
 
 def test_the_memory_stays_in_place_until_it_is_erased():
-    result = run("spiking-ring")
+    result = run("spiking-ring", record={"epoch_ends": ["amplitude", "location", "n_up"]})
     ends = result.swap_dims(epoch="epoch_name").isel(trial=0)
     assert ends.amplitude_end.sel(epoch_name="memory") > 40
     assert abs(ends.location_end.sel(epoch_name="memory") - 180) < 1
@@ -202,6 +203,12 @@ def test_drift_is_small_where_linear_dendrites_wander():
     assert squared("spiking-ring", 8) < 0.1 and squared("spiking-ring-linear", 4) > 5
 
 
+def test_the_ring_holds_fifteen_levels():
+    assert levels(memory_rate(run("spiking-ring-levels"))) >= 15
+    made_up = xr.DataArray(np.add.outer([0, 20, 21, 30], [-1, 0, 1]), dims=["cue", "trial"])
+    assert levels(made_up) == levels(made_up[1:]) == 2
+
+
 def test_the_irregular_preset():
     noise, cue = {"noise": "40 nA/mm**2"}, {"amplitude": "40 nA/mm**2", "location": 180}
     epochs = [{"duration": "1 s", "stimulus": cue, **noise}, {"duration": "5 s", **noise}]
@@ -219,4 +226,4 @@ def test_the_circuit_does_the_task_and_its_spikes_are_analysed(dendmem):
         assert result.correct.all()
         activity = recordings.circuit_activity(result)
         spikes = result.spike_count.sel(time=activity.time[-1].item() + 1.025, method="nearest")
-        assert activity.attrs["spikes"] and activity.sum() * 0.05 == pytest.approx(spikes.sum())
+        assert activity.units == "Hz" and activity.sum() * 0.05 == pytest.approx(spikes.sum())
