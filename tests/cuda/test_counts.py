@@ -10,6 +10,7 @@ from brian_dendmem import Protocol
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.codegen.cuda_toolkit import Gpu
 from brian_dendmem.engine.pool import EnginePool
+from brian_dendmem.parameters.arithmetic import names_in
 from brian_dendmem.protocols import job
 from brian_dendmem.sweeps.executors import split
 
@@ -50,8 +51,13 @@ def counted(emulator, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_all_trials_that_can_share_a_batch_do(name):
-    sizes, full = batches(Protocol.from_yaml(name))
-    assert sizes[:-1] == [full] * (len(sizes) - 1)
+    """Those with other weights, thresholds or inhibition, which are mappings, cannot."""
+    protocol = Protocol.from_yaml(name)
+    (sizes, full), runs = batches(protocol), protocol.plan().runs
+    in_tables = names_in([each for each in protocol.model.values.values() if type(each) is dict])
+    last = max((k + 1 for k, axis in enumerate(runs.axes) if axis in in_tables), default=0)
+    sharing = runs.count // np.prod(runs.shape[:last], dtype=int)
+    assert min(sizes[:-1], default=full) >= min(full, sharing)
 
 
 def test_a_batch_is_full_whatever_is_recorded_until_memory_ends(monkeypatch):
@@ -74,8 +80,9 @@ def test_launches_and_copies_follow_what_is_recorded_and_not_the_steps(name, cou
     print(f"{launches / seconds:,.0f} launches and {copies / seconds:,.0f} copies a second")
     # Each stop takes the step's kernel, at most three for each quantity, and one for each array.
     at_a_stop = 1 + sum(3 + len(output.readout.expressions) for output in plan.outputs)
-    assert 0 < launches < at_a_stop * stops + 100 * (epochs + 1)
-    assert 0 < copies < plan.total_steps / 200 + 200 * (epochs + 1)
+    at_starts = max(100, len(plan.first_start.build.arrays)) * (epochs + 1)
+    assert 0 < launches < at_a_stop * stops + at_starts
+    assert 0 < copies < plan.total_steps / 200 + 2 * at_starts
 
 
 def test_a_networks_spikes_gather_on_the_gpu(counted, emulator):
