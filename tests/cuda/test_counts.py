@@ -55,6 +55,7 @@ def test_all_trials_that_can_share_a_batch_do(name):
     protocol = Protocol.from_yaml(name)
     (sizes, full), runs = batches(protocol), protocol.plan().runs
     in_tables = names_in([each for each in protocol.model.values.values() if type(each) is dict])
+    in_tables |= set(protocol.plan().table_names)
     last = max((k + 1 for k, axis in enumerate(runs.axes) if axis in in_tables), default=0)
     sharing = runs.count // np.prod(runs.shape[:last], dtype=int)
     assert min(sizes[:-1], default=full) >= min(full, sharing)
