@@ -60,18 +60,20 @@ class CellStep(TrialUpdater):
 
     def __init__(self, group: Any, replaced: Any) -> None:
         super().__init__(group, replaced)
-        if group.method_choice != "euler" or group.equations.is_stochastic:
-            raise InputError(
-                "a spiking cell has a method of its own, and no xi. Leave the method, lower dt for "
-                "accuracy, and use sigma or z for noise.",
-                ("method",),
-            )
+        if group.method_choice != "euler":
+            problem = "a spiking cell has a method of its own. Leave it, and lower dt for accuracy."
+            raise InputError(problem, ("method",))
         dendrites, variables = group.made_with.dendrites, group.variables
         rises = [group.sent, *group.at_spike.values(), *group.at_any_spike.values()]
         self.needs = ("V_th", "V_spike", "V_reset", "t_spike", *rises)
         written = {}
         if group.has_own_equation("v_difference"):
             written["v_difference"] = f"{len(dendrites)} * v_soma - {TOTAL}"
+        if noises := sorted(group.equations.stochastic_variables):  # each is steady within a step
+            written.update({name: f"_{name} / sqrt(dt)" for name in noises})
+            variables.add_arrays([f"_{name}" for name in noises], len(group), dtype=np.float64)
+            draws = "\n".join(f"_{name} = randn()" for name in noises)
+            group.run_regularly(draws, when="before_groups", name=f"{group.name}_xi")
         gates = {
             gate
             for number in (0, *dendrites)

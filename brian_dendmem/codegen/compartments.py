@@ -35,7 +35,7 @@ def compartments(
     """The soma, with all that belongs to no dendrite, and each kind of dendrite.
 
     A dendrite's variables are its `stems` with its number, and any other with that number whose
-    equation names its voltage. `written` stands in for some subexpressions. A voltage, or one of
+    equation names its voltage. `written` stands in for some names. A voltage, or one of
     the `gates`, that is a plain variable has the slope zero.
     """
     voltages = {"v_soma", *(f"v_dend_{number}" for number in dendrites)}
@@ -119,7 +119,9 @@ class Inliner(ast.NodeTransformer):
         return self.visit(ast.parse(f"({code})", mode="eval").body)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        return self.expression(node.id) if node.id in self.names else node
+        return (
+            self.expression(node.id) if node.id in self.names or node.id in self.written else node
+        )
 
 
 class _GateFinder(Inliner):

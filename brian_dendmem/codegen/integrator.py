@@ -10,6 +10,8 @@ from functools import cache, reduce
 from itertools import combinations
 from typing import NamedTuple
 
+from brian2.utils.stringtools import get_identifiers
+
 from brian_dendmem.codegen.compartments import Compartment
 from brian_dendmem.codegen.symbolic import Expr, Piece, call, derivative, parse, symbol
 
@@ -85,6 +87,8 @@ class _Dynamics:
         )
         relaxed = let(call("_relaxed", growth))
         self.strains.append(growth)
+        if any(name.name.startswith("_xi") for name in self.slopes[x].free_symbols):
+            self.strains.append(call("_square", 2 * growth))  # or the variance would be 2% low
         if x == self.V:
             self.linearised = growth, euler
         return let(euler * relaxed), relaxed
@@ -152,6 +156,8 @@ class _Writer:
         ]
         self.voltages = {symbol(name) for name in names if name.startswith("v_dend_")}
         names += [name for name, _ in soma.slopes] + [TOTAL, *_PER_STEP.split()]
+        codes = " ".join(code for each in (soma, *kinds) for _, code in each.slopes)
+        names += [name for name in get_identifiers(codes) if name.startswith("_xi")]
         self.changing = set(map(symbol, names))
         self.factors, self.soma = Piece("factors", set()), Piece("soma", self.changing)
         self.body = _Dynamics(soma, {}, self.soma, self.changing)

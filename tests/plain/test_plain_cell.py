@@ -418,3 +418,29 @@ def test_a_parameter_may_be_linked(numpy_target):
     cells.E_L = linked_var(source, "E")
     Network(cells, source).run(20 * ms)
     assert cells.v_soma[0] / mV == pytest.approx(-60 - 10 / np.e)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "cpp"])
+def test_coloured_noise_has_its_variance_or_is_refused(backend):
+    def cells(tau=2):
+        extra = f"dx/dt = -x / ({tau}*ms) + sqrt(2 / ({tau}*ms)) * xi : 1"
+        return Network(SpikingAutapse(400, n_dendrites=1, extra=extra, name="cells"))
+
+    keys = {"epochs": {"duration": "60 ms"}, "record": {"every": "6 ms", "quantities": "cells.x"}}
+    x = run(model=cells, seed=1, how={"backend": backend}, **keys).cells_x[0, 2:]
+    assert x.var() == pytest.approx(1, abs=0.08)
+    with pytest.raises(SimulationError, match="too fast"):
+        run(model={"preset": cells, "tau": 0.2}, how={"backend": "numpy"}, **keys)
+
+
+def test_a_summed_input_acts_at_each_step_of_a_protocol():
+    def driven():
+        passive = {"g_ds": 0 * uS / mm**2, "I_ton": 0 * nA / mm**2, "V_init": -80 * mV}
+        cells = SpikingAutapse(n_dendrites=1, name="cells", **passive)
+        model = "I_inj_soma_post = 5*nA/mm**2 * int(t > 9.9*ms) : amp/meter**2 (summed)"
+        drive = Synapses(cells, cells, model, clock=cells.clock, name="drive")
+        drive.connect()
+        return Network(cells, drive)
+
+    result = run(model=driven, epochs={"duration": "30 ms"}, record={"epoch_ends": "cells.v_soma"})
+    assert result.cells_v_soma_end.item() == pytest.approx(-70 - 10 / np.e)
