@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from brian2 import get_device
-from brian2.codegen.codeobject import create_runner_codeobj
 from brian2.codegen.runtime.numpy_rt import NumpyCodeObject
 from brian2.core.variables import Variables
 from brian2.devices.device import RuntimeDevice
@@ -14,6 +13,7 @@ from brian2.utils.stringtools import get_identifiers
 
 from brian_dendmem.codegen.array_table import put_in_table
 from brian_dendmem.codegen.cell_functions import FUNCTIONS
+from brian_dendmem.codegen.cell_passes import SLOTS, NumpyPasses
 from brian_dendmem.codegen.compartments import compartments
 from brian_dendmem.codegen.cython import CythonCode
 from brian_dendmem.codegen.integrator import TOTAL, Source, derive
@@ -21,7 +21,6 @@ from brian_dendmem.codegen.trials import CppCode, TrialCode, TrialUpdater, Tunin
 from brian_dendmem.codegen.usage import is_written
 from brian_dendmem.errors import InputError
 
-SLOTS = 16  # each cell keeps so many of its last spikes in `_recent`, as 1 + their time in steps
 _STRETCH = 128  # single cells that are stepped together
 _SPIKE = """
 _share = spiked * ({sent})
@@ -222,7 +221,7 @@ class CellStep(TrialUpdater):
             {
                 "count": len(kind.numbers),
                 "numbers": kind.numbers,
-                "offsets": self._offsets(k).tolist(),
+                "offsets": self.offsets(k).tolist(),
                 "rows": {name: self._row_table(k, name, stem) for name, stem in rows.items()},
             }
             for k, (kind, rows) in enumerate(zip(self.kinds, self.step.rows, strict=True))
@@ -238,7 +237,7 @@ class CellStep(TrialUpdater):
             "stretch": group.block_size if group.block_size > 1 else min(_STRETCH, len(group)),
         }
 
-    def _offsets(self, k: int) -> np.ndarray:
+    def offsets(self, k: int) -> np.ndarray:
         """How far round the ring lies the cell whose spikes each dendrite takes."""
         return self.group.made_with.offsets[np.array(self.kinds[k].numbers) - 1]
 
@@ -253,62 +252,15 @@ class CellStep(TrialUpdater):
         try:
             super().create_code_objects(run_namespace)
             if self.codeobj_class is NumpyCodeObject:
-                self._create_numpy_pieces(run_namespace)
+                self.numpy_passes = NumpyPasses(self, run_namespace)
         finally:
             variables._variables = whole
-
-    def _create_numpy_pieces(self, run_namespace: Mapping[str, Any]) -> None:
-        self.numpy = {
-            name: create_runner_codeobj(
-                *(self.group, code, "stateupdate", run_namespace, ""),
-                check_units=False,
-                additional_variables=self.variables,
-                codeobj_class=NumpyCodeObject,
-            ).run
-            for name, code in self.code_of.items()
-        }
-        ring, place = np.divmod(np.arange(len(self.group)), size := self.group.block_size)
-        offsets = (self._offsets(k)[:, None] for k in range(len(self.kinds)))
-        self.presynaptic = [ring * size + (place + each) % size for each in offsets]
 
     def array(self, name: str) -> Any:
         return self.scratch[name].get_value() if name in self.scratch else super().array(name)
 
     def run(self) -> None:
-        if self.codeobj_class is not NumpyCodeObject:
-            return super().run()
-        array, run, kinds = self.array, self.numpy, range(len(self.kinds))
-        step = array("t_in_timesteps")[0]
-        self.numpy_noise(array("sigma").reshape(-1, self.group.block_size).any(axis=1)[:, None])
-        if array("_stale")[0]:
-            run["factors"]()
-        for number, train in enumerate(self.trains, 1):
-            to = array(train.to)
-            while (due := array(train.next) < step - array("_epoch_start")[0] + 1).any():
-                array("_due")[:] = due
-                run[f"train_{number}"]()
-                for k in kinds:
-                    reached = (to < 0) | (to == np.array(self.kinds[k].numbers)[:, None])
-                    self._numpy_arrive(k, number, array("_share") * reached, array("_phase"))
-        run["clear"]()
-        for k in kinds:
-            run[f"total{k}"]()
-        run["soma"]()
-        if (spiked := np.flatnonzero(array("spiked"))).size:
-            run["spike"]()
-            share, phase, logged = array("_share"), array("_phase"), array("_logged")
-            slots = spiked * SLOTS + logged[spiked] % SLOTS
-            array("_recent")[slots] = step + 1 + np.minimum(phase[spiked], 0.999999)
-            logged[spiked] += 1
-            for k, sources in enumerate(self.presynaptic):
-                self._numpy_arrive(k, 0, share[sources], phase[sources])
-            if "ring" in run:
-                rings = array("spiked").reshape(-1, self.group.block_size)
-                array("_spikes").reshape(rings.shape)[:] = rings.sum(axis=1, keepdims=True)
-                run["ring"]()
-        for k in kinds:
-            run[f"dendrite{k}_0"]()
-
-    def _numpy_arrive(self, k: int, source: int, share: Any, phase: Any) -> None:
-        self.array(f"_arriving{k}")[:], self.array(f"_arriving_at{k}")[:] = share, phase
-        self.numpy[f"arrive{k}_{source}"]()
+        if self.codeobj_class is NumpyCodeObject:
+            self.numpy_passes.run()
+        else:
+            super().run()

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from brian_dendmem.codegen.cell_step import SLOTS, Train
+from brian_dendmem.codegen.cell_passes import SLOTS
+from brian_dendmem.codegen.cell_step import Train
 from brian_dendmem.codegen.integrator import Source
 from brian_dendmem.errors import InputError
 from brian_dendmem.models.plugs import Drive, Observables, Readout
