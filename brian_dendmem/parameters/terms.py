@@ -31,6 +31,10 @@ class _WithTerms(ModelParameters):
         initial.names = getattr(value, "names", {}) | _named_in(value, names)
         return initial
 
+    def form(self) -> tuple[Any, ...]:
+        # A group keeps the first values that it was made with, unless the next has its own.
+        return *super().form(), frozenset(self.initial or ())
+
     def constants(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.constant_names}
 

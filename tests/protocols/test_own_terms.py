@@ -107,6 +107,15 @@ def test_every_preset_takes_terms(preset):
         np.testing.assert_allclose(run(protocol, how=NUMPY).y_end, 6)
 
 
+def test_first_values_do_not_reach_the_next_protocol():
+    keys = {"epochs": {"duration": "1 ms"}, "record": {"epoch_ends": "v"}, "how": NUMPY}
+    found = [
+        run(model={"preset": "rate-autapse", "initial": initial}, **keys).v_end.item()
+        for initial in ({"I_ext": 50}, {"v": 1}, {})
+    ]
+    assert found == pytest.approx([1, 0.98, 0])
+
+
 def test_a_model_file_passes_its_terms_on():
     Path("mine.yaml").write_text(
         "preset: ring\nn: 4\nconstants: {a: [1, 2, 3, 4], b: 1}\ninitial: {x: a + theta}\n"
