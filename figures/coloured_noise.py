@@ -20,9 +20,9 @@ def draw(sources: Sources) -> Figure:
         draw_by_gap(axes["B"], lost.sel(whole=whole), style, name)
     title(axes["A"], "A  Drift in 5 s, where most memories last")
     title(axes["B"], f"B  Lost: gone, or {LOST}° from the cue")
-    axes["A"].set(ylabel="RMS error (degrees)", yscale="log")
+    axes["A"].set(ylabel="RMS error (degrees)", yscale="log", ylim=(0.07, 100))
     axes["B"].set(ylabel="trials (%)")
     for ax in axes.values():
         ax.set(xlabel="noise's time constant (ms); 1 is white", xscale="log")
-    legend(axes["B"], loc="center left")
+    legend(axes["A"], loc="upper right")
     return figure
