@@ -207,6 +207,7 @@ class Model(NeuronGroup):
         own = cls.own_equations(parameters)
         equations = dict(own)
         for part in [*(vars(base).get("extra", "") for base in reversed(cls.__mro__)), extra]:
+            part = "\n".join(part) if isinstance(part, list | tuple) else part
             equations.update(Equations(part) if isinstance(part, str) and part else part)
         used, varying = (
             set().union(*(eq.identifiers for eq in equations.values())),

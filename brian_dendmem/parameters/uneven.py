@@ -84,6 +84,7 @@ def by_dendrite(value: Any) -> bool:
 
 
 def _numbers(value: Any, like: Any, names: Names) -> Any:
+    value = value.tolist() if hasattr(value, "to_numpy") else value  # a pandas Series
     if isinstance(value, list | tuple | range):
         if not value:
             raise InputError("is empty. Give one value, or one for each neuron.")

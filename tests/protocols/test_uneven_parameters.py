@@ -4,6 +4,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from brian2 import Network, ms
 from support import DenseRing, ring_distances, run
@@ -315,3 +316,8 @@ def test_a_bad_projection_is_refused(keys, message):
     ring = BistableRing(n=8)
     with pytest.raises(InputError, match=message):
         Projection(**{"source": ring, "target": ring, "weights": GAUSSIAN, **keys})
+
+
+def test_a_series_and_a_list_of_terms_work_in_a_script():
+    ring = BistableRing(n=3, T_up=pd.Series([7, 8, 9]), extra=["a : 1", "I_extra = a : 1"])
+    assert ring.T_up[:].tolist() == [7, 8, 9] and ring.equations["I_extra"].expr.code == "a"
