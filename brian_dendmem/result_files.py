@@ -85,14 +85,14 @@ class HdfStream(io.FileIO):
             self._failure = self._failure or error
 
 
-def open_netcdf(path: Path | str, mend: str) -> "xr.Dataset":
+def open_netcdf(path: Path | str, mend: str) -> xr.Dataset:
     """Open any NetCDF file lazily. `mend` ends the message if it cannot be."""
     import xarray as xr
 
     path = as_path(path)
     try:
         return xr.open_dataset(path, engine="h5netcdf", decode_timedelta=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         problem = "is not a whole NetCDF file" if path.exists() else "does not exist"
         raise InputError(f"{problem}. {mend}", place=str(path)) from None
 
@@ -103,7 +103,7 @@ def newer_format(version: object, path: Path | str) -> InputError:
     return InputError(problem, place=str(path))
 
 
-def open_result(path: Path | str) -> "xr.Dataset":
+def open_result(path: Path | str) -> xr.Dataset:
     """Open a result. Its variables are read from the file as they are needed."""
     result = open_netcdf(path, "Give a result of dendmem run.")
     if kind := result.attrs.get("kind"):
@@ -128,7 +128,7 @@ def kind_of(path: Path) -> str:
     return "result"
 
 
-def repeat_names(data: "xr.Dataset | xr.DataArray") -> list[str]:
+def repeat_names(data: xr.Dataset | xr.DataArray) -> list[str]:
     """The names that the protocol's repeats gave values to, which label a result's epochs."""
     by_epoch = [str(name) for name, values in data.coords.items() if values.dims == ("epoch",)]
     return [name for name in by_epoch if name not in EPOCH_LABELS]

@@ -24,7 +24,7 @@ class Sources:
         """Options of ``Protocol.run`` for a series of short runs."""
         return {"backend": self.backend, "workers": self.workers, "progress": False}
 
-    def run(self, name: str, changes: dict[str, Any] | None = None) -> "xr.Dataset":
+    def run(self, name: str, changes: dict[str, Any] | None = None) -> xr.Dataset:
         """The result of a built-in protocol."""
         from brian_dendmem import Protocol
 

@@ -6,7 +6,7 @@ This is the one place at which `analysis` reaches up to `studies`, and it does s
 from collections.abc import Callable, Mapping
 from functools import wraps
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -15,7 +15,6 @@ from brian_dendmem.analysis import activity, comparisons
 from brian_dendmem.errors import InputError
 
 _REMEMBER_LABELS = {"context", "first", "second"}
-T = TypeVar("T")
 
 
 def from_study(name: str) -> Any:
@@ -45,7 +44,7 @@ def pool_units(rates: Any, time: Any, labels: Any, **options: Any) -> xr.DataArr
     return pool(rates, time, labels, **options)
 
 
-def or_study(function: Callable[..., T]) -> Callable[..., T]:
+def or_study[T](function: Callable[..., T]) -> Callable[..., T]:
     """`function`, or without a `label` the Remember study's function of the same name."""
 
     @wraps(function)

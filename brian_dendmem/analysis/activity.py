@@ -130,7 +130,7 @@ def with_epochs(activity: xr.DataArray, epochs: Epochs) -> xr.DataArray:
     for name, bounds in epochs.items():
         try:
             start, stop = (round(float(bound), 9) for bound in bounds)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             start = stop = np.nan
         if not -np.inf < start < stop < np.inf:
             problem = f"must be a start and a later stop, in seconds, not {shorten(bounds)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from brian_dendmem.analysis.windows import observed
 from brian_dendmem.errors import InputError, choice_among, shorten, unknown
 
 RECIPES = ("default", "paper")
-Label: TypeAlias = "str | Sequence[str] | Design"
+type Label = "str | Sequence[str] | Design"
 
 
 class Target(NamedTuple):

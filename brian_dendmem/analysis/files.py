@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -24,7 +23,6 @@ from brian_dendmem.result_files import (
 )
 
 FORMAT_VERSIONS = {"activity": 2, "analysis": 2, "network": 1}
-Data = TypeVar("Data", xr.DataArray, xr.Dataset)
 
 
 @contextmanager
@@ -76,7 +74,7 @@ def read_dataset(path: Path | str, kind: str, writer: str) -> xr.Dataset:
             raise InputError(f"is damaged. {mend}", place=str(path)) from None
 
 
-def _with_epoch_table(data: Data) -> Data:
+def _with_epoch_table[Data: (xr.DataArray, xr.Dataset)](data: Data) -> Data:
     """Format 1 held the four durations of one task, where there is now a table of epochs."""
     if "epochs" in data.attrs or "timing" not in data.attrs:
         return data

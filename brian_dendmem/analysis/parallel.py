@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +11,10 @@ from brian_dendmem.cores import allowed_cpus
 from brian_dendmem.errors import at_least
 from brian_dendmem.extras import need
 
-T = TypeVar("T")
 Advance = Callable[[float], None]
 
 
-def repeated(
+def repeated[T](
     task: Callable[[np.random.Generator], T],
     count: int,
     seed: Seed,

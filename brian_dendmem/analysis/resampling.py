@@ -161,7 +161,7 @@ class Pool:
         mend = "If the trials are not in order of time, give their trial_order."
         return [f"{said} {mend}"] if self.confounded([label]) else []
 
-    def shuffler(self, labels: Sequence[str]) -> Callable[[np.random.Generator], "Pool"]:
+    def shuffler(self, labels: Sequence[str]) -> Callable[[np.random.Generator], Pool]:
         """A function that deals the trials anew among cells that differ only in these labels."""
         families = self._numbered(self.codes([key for key in self.conditions if key not in labels]))
         slots = np.lexsort((self.events, families))

@@ -70,7 +70,7 @@ plugins: Option = click.option(
 )
 
 
-def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) -> "Protocol":
+def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) -> Protocol:
     """The protocol in a YAML file, in a result, or of a built-in name."""
     from brian_dendmem.protocols.presets import load_plugin
     from brian_dendmem.protocols.protocol import Protocol
@@ -82,7 +82,7 @@ def load_protocol(source: str, changes: dict[str, str], plugins: Iterable[str]) 
     return Protocol.from_yaml(source, changes)
 
 
-def save_picture(figure: "Figure", path: Path) -> None:
+def save_picture(figure: Figure, path: Path) -> None:
     """Write a figure in the format of its suffix."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -54,7 +54,7 @@ def source_options(command: Any) -> Any:
     return command
 
 
-def find_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArray":
+def find_activity(source: Path, given: dict[str, Any], seed: int) -> xr.DataArray:
     """The activity in `source`. `given` holds those of the reading options that the user set."""
     from brian_dendmem import recordings
     from brian_dendmem.analysis.activity import with_epochs
@@ -76,7 +76,7 @@ def find_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArr
     raise InputError("is not a folder of recordings, nor a .nwb, .csv, .tsv or .nc file")
 
 
-def _folder_activity(folder: Path, given: dict[str, Any]) -> "xr.DataArray":
+def _folder_activity(folder: Path, given: dict[str, Any]) -> xr.DataArray:
     from brian_dendmem import recordings
     from brian_dendmem.recordings import lab, phy
 
@@ -94,7 +94,7 @@ def _folder_activity(folder: Path, given: dict[str, Any]) -> "xr.DataArray":
     return recordings.load_recordings(folder, **_arguments(given, _BINS))
 
 
-def _stored_activity(source: Path, given: dict[str, Any], seed: int) -> "xr.DataArray":
+def _stored_activity(source: Path, given: dict[str, Any], seed: int) -> xr.DataArray:
     from brian_dendmem import analysis, recordings, rnn
     from brian_dendmem.analysis.files import reading
     from brian_dendmem.result_files import kind_of, open_result

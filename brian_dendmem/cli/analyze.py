@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def _listed(values: "xr.DataArray", form: str, p: "xr.DataArray | None" = None) -> str:
+def _listed(values: xr.DataArray, form: str, p: xr.DataArray | None = None) -> str:
     from brian_dendmem.analysis import p_text
 
     parts = []
@@ -29,7 +29,7 @@ def _listed(values: "xr.DataArray", form: str, p: "xr.DataArray | None" = None) 
     return ", ".join(parts)
 
 
-def _decoding(result: "xr.Dataset") -> Iterator[str]:
+def _decoding(result: xr.Dataset) -> Iterator[str]:
     from brian_dendmem.analysis import p_text
 
     best = result.isel(result.temporal.argmax(...))
@@ -43,7 +43,7 @@ def _decoding(result: "xr.Dataset") -> Iterator[str]:
         yield f"At that time, within one {across} {within / count:.2f}, and across {between:.2f}"
 
 
-def _summary(result: "xr.Dataset") -> Iterator[str]:
+def _summary(result: xr.Dataset) -> Iterator[str]:
     yield (
         f"{result.source or 'Activity'}: {result.n_units} units, {result.n_trials:,} trials "
         "counted unit by unit"
@@ -65,7 +65,7 @@ def _summary(result: "xr.Dataset") -> Iterator[str]:
             yield f"{measure.capitalize()}, {second} less {first}: {change}"
 
 
-def _other(source: Path, versus: str, given: dict[str, Any], seed: int) -> "xr.DataArray":
+def _other(source: Path, versus: str, given: dict[str, Any], seed: int) -> xr.DataArray:
     """The population to compare with: another source, or another area of this one."""
     from brian_dendmem.analysis.files import reading
 

@@ -88,7 +88,7 @@ def _reaching(variable: Variable) -> Iterator[tuple[CodeRunner, set[str]]]:
         runner = reference()
         try:
             variables = runner.group.variables if isinstance(runner, CodeRunner) else {}
-        except (AttributeError, ReferenceError):  # its making failed, or its group is gone
+        except AttributeError, ReferenceError:  # its making failed, or its group is gone
             continue
         if names := {name for name, each in variables.items() if each is variable}:
             yield runner, names

@@ -1,10 +1,9 @@
 """One trial of a model, as Brian2 builds it: its objects, the code that they run, their values."""
 
-import inspect
 import logging
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from brian2 import (
     BrianObject,
@@ -29,14 +28,19 @@ from brian2.synapses.synapses import SynapticPathway
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
 from brian_dendmem.codegen.usage import names_used, usage
 from brian_dendmem.engine import describe
-from brian_dendmem.engine.makers import Globals, Maker, is_class, named_globals, put_globals
+from brian_dendmem.engine.makers import (
+    Globals,
+    Maker,
+    is_class,
+    named_globals,
+    put_globals,
+    signature_of,
+)
 from brian_dendmem.engine.refusals import base_step, refusal, refuse_what_cannot_run
 from brian_dendmem.engine.sandbox import Sandbox, sandbox
 from brian_dendmem.errors import DendmemError, InputError, unknown
 from brian_dendmem.models.base import Model
 from brian_dendmem.sweeps.fingerprints import digest
-
-T = TypeVar("T")
 
 _BRIAN2S = {*DEFAULT_CONSTANTS, *DEFAULT_FUNCTIONS, *DEFAULT_UNITS}
 _RANDOM = {"rand", "randn", "poisson", "xi"}
@@ -278,7 +282,7 @@ class Build:
         )
 
 
-def labelled(objects: Mapping[str, T], label: str, name: str) -> T:
+def labelled[T](objects: Mapping[str, T], label: str, name: str) -> T:
     """What stands for the object in a key such as ``ab.w``, given the key's two parts."""
     if label in objects:
         return objects[label]
@@ -351,7 +355,7 @@ def _built_again(
 
 
 def _arguments(call: Call) -> dict[str, Any]:
-    bound = inspect.signature(call.maker).bind_partial(**call.arguments)
+    bound = signature_of(call.maker).bind_partial(**call.arguments)
     bound.apply_defaults()
     return bound.arguments
 

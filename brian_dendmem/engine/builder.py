@@ -52,7 +52,7 @@ class Start:
             for name, table in parameters.tables().items()
         }
 
-    def changed(self, settings: Mapping[str, Any], names: Names, running: bool) -> "Start":
+    def changed(self, settings: Mapping[str, Any], names: Names, running: bool) -> Start:
         """With parameters and variables set, by names such as ``T_up`` or ``ab.w``.
 
         Its `changes` are only those. A subgroup's are masked outside of it.
@@ -102,7 +102,7 @@ class Start:
                 changes[seen] = -1.0  # has all that follows from k_up worked out anew
         return Start(build, parameters, changes)
 
-    def merged(self, other: "Start") -> "Start":
+    def merged(self, other: Start) -> Start:
         """This start with the changes of another."""
         changes = {key: filled(value, self.values[key]) for key, value in other.changes.items()}
         return Start(self.build, other.parameters, {**self.changes, **changes})

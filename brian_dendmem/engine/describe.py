@@ -123,7 +123,7 @@ def _function(function: Function) -> str:
     if python := inspect.unwrap(getattr(function.pyfunc, "_orig_func", function.pyfunc)):
         try:
             texts += [inspect.getsource(python), *_numbers_read(python)]
-        except (OSError, TypeError):  # typed at a prompt, or not written in Python
+        except OSError, TypeError:  # typed at a prompt, or not written in Python
             texts += [getattr(python, "__name__", ""), *_numbers_read(python)]
     return " ".join(" ".join(texts).split())
 

@@ -42,7 +42,7 @@ def _identity(command: tuple[str, ...], path: str | None) -> str | None:
     try:
         probe = [*command, *FLAGS, "-x", "c++", "-dM", "-E", "-"]
         macros = subprocess.run(probe, input=b"", capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
     return digest(command, FLAGS, sorted(macros.splitlines())) if b"__cplusplus" in macros else None
 

@@ -18,7 +18,7 @@ def simulated_band(
     erase: float = -10,
     dt: Any = "0.01 ms",
     **how: Any,
-) -> "xr.Dataset":
+) -> xr.Dataset:
     """A neuron's ``rate`` and recurrent ``feedback`` at each step, as in Figs. 3B, 4B and 5.
 
     A stimulus traces the rising edge for 1 s, the memory settles for 1 s, and uniform input of

@@ -26,7 +26,7 @@ from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text, require_dimension
 
-MODEL_CLASSES: dict[str, type["Model"]] = {}
+MODEL_CLASSES: dict[str, type[Model]] = {}
 
 Reader = Callable[[str], np.ndarray]  # gives the values of a variable, in SI
 
@@ -456,7 +456,7 @@ def is_free(name: str) -> bool:
     try:
         Equations.check_identifier(name)
         check_identifier_pre_post(name)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return False
     return name not in _KEYWORDS
 

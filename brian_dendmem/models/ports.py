@@ -119,7 +119,7 @@ class CellSubgroup(Subgroup):
         start, stop = to_start_stop(item, len(among))
         super().__init__(source, among.start + start, among.start + stop)
 
-    def __getitem__(self, item: Any) -> "CellSubgroup":
+    def __getitem__(self, item: Any) -> CellSubgroup:
         return CellSubgroup(self.source, item, range(self.start, self.stop))
 
     def port(self, *arguments: Any, **options: Any) -> str:

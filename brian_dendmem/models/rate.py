@@ -230,7 +230,7 @@ class RateModel(Model, abstract=True):
         return self.made_with.wiring().matrix(values)
 
     @property
-    def weights(self) -> "csr_array":
+    def weights(self) -> csr_array:
         """A copy of the weights, as a sparse matrix: entry (i, j) is from neuron j onto i."""
         return self.parameters.wiring().matrix()
 

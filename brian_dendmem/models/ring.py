@@ -95,7 +95,7 @@ class BistableRing(RingGroup, RateModel):
             self.variables["inh_total"].read_only = True
             self.written_readonly_vars.add(self.variables["inh_total"])
 
-    def dendrites(self, trial: int = 0, k_up: Any = None) -> "csr_array":
+    def dendrites(self, trial: int = 0, k_up: Any = None) -> csr_array:
         """Which dendrites are up: entry (i, j) is the dendrite of neuron i that neuron j feeds.
 
         With even thresholds, pass one time's `k_up`, from a StateMonitor, for the state at that

@@ -79,7 +79,7 @@ def evaluate(value: Any, names: Names | None = None) -> Any:
     try:
         with np.errstate(all="ignore"):
             result = _value(_parse(value), names or {})
-    except (DimensionMismatchError, TypeError):
+    except DimensionMismatchError, TypeError:
         raise InputError(
             f"the units in '{shorten(value)}' do not fit together. Give each term the same unit."
         ) from None
@@ -115,7 +115,7 @@ def _parse(text: str) -> ast.expr:
     source = " ".join(_TOKEN.sub(_bind_unit, text.translate(_TYPED)).split())
     try:
         tree = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, MemoryError):
+    except SyntaxError, ValueError, MemoryError:
         tree = None
     if tree is None or "#" in source or not all(map(_is_arithmetic, ast.walk(tree))):
         mend = "Use numbers, units, names and + - * / ** ( ), as in 400 ms or f * Hz."

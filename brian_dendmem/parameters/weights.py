@@ -260,7 +260,7 @@ class Function(Profile):
         if not isinstance(points, Points | None):
             try:
                 points = Points(None, {float(d): float(w) for d, w in points})
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError("expected pairs of distance and weight", ("points",)) from None
         return {**super().evaluated(rest, names), "points": points}
 
@@ -300,7 +300,7 @@ class Matrix(Weights):
             entries = _checked(matrix.astype(float, casting="same_kind")).tocsr()
         except InputError:
             raise
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("expected a kind of weights, a function or a matrix") from None
         indices = entries.indices.astype(np.int32), entries.indptr.astype(np.int32)
         entries = sparse.csr_array((entries.data, *indices), shape=entries.shape)
@@ -319,7 +319,7 @@ class Matrix(Weights):
                 return cls.of(read_matrix(as_path(str(values["file"]))), **options)
         return cls.of(values["values"], **options) if "values" in values else cls(**options)
 
-    def entries(self) -> "coo_array":
+    def entries(self) -> coo_array:
         """The matrix, in sparse form."""
         return _decoded(self.data)
 
@@ -344,7 +344,7 @@ def _checked(matrix: Any) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _decoded(data: str) -> "coo_array":
+def _decoded(data: str) -> coo_array:
     try:
         matrix = read_sparse(io.BytesIO(base64.b64decode(data))).astype(float, casting="same_kind")
     except UNREADABLE:

@@ -35,7 +35,7 @@ class Wiring:
     place: Indices
 
     @classmethod
-    def sort(cls, n: int, rows: int, source: Indices, offset: Indices, weight: Array) -> "Wiring":
+    def sort(cls, n: int, rows: int, source: Indices, offset: Indices, weight: Array) -> Wiring:
         """Sort synapses into one row per neuron, or one for all if `rows` is 1."""
         keep = weight > 0
         source = np.concatenate([source[keep], np.arange(rows)])
@@ -59,7 +59,7 @@ class Wiring:
 
     def matrix(
         self, values: Any = None, dendrites: tuple[Indices, Indices] | None = None
-    ) -> "csr_array":
+    ) -> csr_array:
         """Entry (i, j) for the dendrite of i fed by j: its weight, or one of `values`.
 
         `dendrites` picks some, each by its source and its number there.

@@ -77,7 +77,7 @@ class Epoch(Strict):
         return values
 
 
-def _epochs(value: Any) -> tuple["Epoch | Repeat", ...]:
+def _epochs(value: Any) -> tuple[Epoch | Repeat, ...]:
     parsed = []
     for index, entry in enumerate(listed(value)):
         with under(index):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from brian2.units import ms
@@ -25,8 +25,6 @@ from brian_dendmem.protocols.runs import Runs
 from brian_dendmem.protocols.timeline import Slot, epoch_steps, unroll, used_by, whole_steps
 from brian_dendmem.result_files import EPOCH_LABELS
 from brian_dendmem.sweeps.fingerprints import digest
-
-T = TypeVar("T")
 
 _DIMENSIONS = ("trial", "time", *EPOCH_LABELS, "dt")
 _MEMO_BYTES = 2**27
@@ -327,7 +325,7 @@ class Plan:
                 "key", key, [*known, *(f"{each}.{name}" for each in groups if each)], (key,)
             )
 
-    def _once(
+    def _once[T](
         self, tag: Any, used: Iterable[str], names: Names, make: Callable[[], T], keep: bool = True
     ) -> T:
         key = (tag, *[float(names[name]) for name in used])

@@ -5,11 +5,11 @@ import runpy
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.engine.builder import of_group
-from brian_dendmem.engine.makers import Maker, is_class
+from brian_dendmem.engine.makers import Maker, is_class, signature_of
 from brian_dendmem.errors import InputError, Key, choice_among, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
 from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, PreallocateCircuit
@@ -26,8 +26,6 @@ from brian_dendmem.protocols.arguments import names_taken, own_arguments
 from brian_dendmem.protocols.ranges import listed, typed
 from brian_dendmem.protocols.yaml_io import Places, read_file
 from brian_dendmem.result_files import as_path
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 PRESET_CLASSES: dict[str, type[Model]] = {
     cls.preset: cls
@@ -65,7 +63,7 @@ class ModelChoice(NamedTuple):
 
     def with_terms(
         self, names: Names | None = None, later_varying: Collection[str] = ()
-    ) -> "ModelChoice":
+    ) -> ModelChoice:
         """With ``extra`` and ``constants`` made into a subclass, and each constant a plain key.
 
         `names` are those of any one run, and `later_varying` what epochs set for each neuron.
@@ -89,7 +87,7 @@ def _terms(maker: Maker) -> set[str]:
     return {"extra", "constants", "initial"} - set(names_taken(maker)) if is_class(maker) else set()
 
 
-def register_model(function: F) -> F:
+def register_model[F: Callable[..., Any]](function: F) -> F:
     """Let YAML files and results name a function that returns a Network. It is also a decorator."""
     _FUNCTIONS[function.__name__] = function
     return function
@@ -190,7 +188,7 @@ def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _takes_any(maker: Maker) -> bool:
-    kinds = [each.kind for each in inspect.signature(maker).parameters.values()]
+    kinds = [each.kind for each in signature_of(maker).parameters.values()]
     return not is_class(maker) and inspect.Parameter.VAR_KEYWORD in kinds
 
 

@@ -91,7 +91,7 @@ class Protocol(Description):
 
     @classmethod
     def from_result(
-        cls, result: "PathLike | xr.Dataset", changes: Mapping[str, Any] | None = None
+        cls, result: PathLike | xr.Dataset, changes: Mapping[str, Any] | None = None
     ) -> Self:
         """The protocol that made a result, with its seed.
 
@@ -191,7 +191,7 @@ class Protocol(Description):
         overwrite: bool = False,
         progress: bool = True,
         batch: int | None = None,
-    ) -> "xr.Dataset":
+    ) -> xr.Dataset:
         """Simulate every trial of every condition.
 
         Parameters

@@ -148,7 +148,7 @@ class InMemory:
             else:
                 self.rows[name][runs.start : runs.stop] = chunk[name]  # free if it is that view
 
-    def finish(self, skeleton: Labels) -> "xr.Dataset":
+    def finish(self, skeleton: Labels) -> xr.Dataset:
         """The whole result."""
         import xarray as xr
 

@@ -35,7 +35,7 @@ class Simulator:
 
     def __init__(
         self,
-        protocol: "Protocol",
+        protocol: Protocol,
         backend: str | None = None,
         workers: int | None = None,
         scheduler: Any = None,
@@ -65,7 +65,7 @@ class Simulator:
 
     def run(
         self, changes: Mapping[str, Any] | None = None, *, progress: bool = False
-    ) -> "xr.Dataset":
+    ) -> xr.Dataset:
         """The protocol's result after these `changes`, which are those of `Protocol.changed`."""
         protocol = self.protocol.changed(changes, self._builder) if changes else self.protocol
         with protocol.locating_errors():
@@ -93,7 +93,7 @@ class Simulator:
     def _new_pool(self) -> EnginePool:
         return EnginePool(self.backend, spare=2 * (self._workers or 1), lasting=True)
 
-    def _job(self, protocol: "Protocol", seed: int) -> Job:
+    def _job(self, protocol: Protocol, seed: int) -> Job:
         if self._pool is None:
             raise InputError("the simulator is closed. Run it inside its with block.")
         if self._pool.brood.interrupted:
@@ -112,11 +112,11 @@ class Simulator:
         how = {"workers": self._workers, "scheduler": self._scheduler, "progress": progress}
         execute(job, missing, job.plan.runs.count, keep, **how)
 
-    def _labels(self, protocol: "Protocol", job: Job) -> results.Labels:
+    def _labels(self, protocol: Protocol, job: Job) -> results.Labels:
         return results.labels(job.plan, protocol.resolved(job.plan.runs.seed), self.backend)
 
 
-def _seed(protocol: "Protocol") -> int:
+def _seed(protocol: Protocol) -> int:
     return secrets.randbits(32) if protocol.seed is None else protocol.seed
 
 

@@ -4,7 +4,6 @@ import csv
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ from brian_dendmem.recordings.columns import spellings
 from brian_dendmem.recordings.request import KNOWN, Request
 from brian_dendmem.result_files import as_path
 
-Table: TypeAlias = Path | str | pd.DataFrame
+type Table = Path | str | pd.DataFrame
 _TITLE_LINES = 50  # searched for the header
 
 

@@ -19,7 +19,7 @@ def intervals(values: Any, length: float) -> np.ndarray:
     """Checked starts and stops (interval, 2) in seconds, from a unit of this `length`."""
     try:
         bounds = seconds(values, length)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         bounds = np.array(np.nan)
     if not bounds.size or bounds.shape == (2,):
         bounds = bounds.reshape(-1, 2)

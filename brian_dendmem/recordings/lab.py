@@ -179,7 +179,7 @@ def _trials(path: Path) -> list[tuple[Any, ...]]:
             raise InputError(f"is not a whole MAT file ({error}). {_MEND}") from None
         try:
             return list(_walk(contents["MatData"]))
-        except (KeyError, IndexError, TypeError, ValueError):
+        except KeyError, IndexError, TypeError, ValueError:
             layout = "MatData.class(1 to 20).ntr, with TS, Cue_onT and Sample_onT"
             raise InputError(f"does not hold this task's {layout}. {_MEND}") from None
 

@@ -104,7 +104,7 @@ def _unit(name: Any, train: Any, request: Request) -> Unit:
     length = request.length("spikes")
     try:
         spikes = seconds(train, length)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         spikes = np.array(np.nan)
     # MATLAB's vectors come as columns or rows.
     if not spikes.ndim or max(spikes.shape) < spikes.size or not np.isfinite(spikes).all():

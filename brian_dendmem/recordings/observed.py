@@ -49,7 +49,9 @@ def outages(rates: np.ndarray, order: np.ndarray, listed: np.ndarray, width: flo
     if not len(starts):
         return found
     run = np.repeat(np.arange(len(starts)), stops - starts)
-    rank, time = np.divmod(np.concatenate(list(map(np.arange, starts, stops))), rates.shape[2])
+    rank, time = np.divmod(
+        np.concatenate(list(map(np.arange, starts, stops, strict=False))), rates.shape[2]
+    )
     trial = order[rank]
     # A piece is the part of a run that lies in one trial.
     heads = np.flatnonzero(np.diff(run + rank, prepend=-1))

@@ -85,7 +85,7 @@ def _vector(path: Path, whole: bool) -> np.ndarray:
             raise InputError(f"does not exist. {_MEND}")
         try:
             values = np.load(path, allow_pickle=False)
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             raise InputError(f"is not a whole array of numbers. {_MEND}") from None
         # Kilosort's MATLAB versions write columns.
         if np.asarray(values).dtype.kind not in "iuf" or values.squeeze().ndim > 1:
@@ -107,7 +107,7 @@ def _sample_rate(folder: Path) -> str:
     number = rb"^sample_rate *= *(?:[\w.]*float\d*\()?([\d_.]+(?:e\+?\d+)?)\)?\s*(?:#.*)?$"
     try:
         return f"{float(re.findall(number, text, re.MULTILINE | re.IGNORECASE)[-1]):.9f} Hz"
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         raise InputError(
             "needs a line such as 'sample_rate = 30000'. Or pass --time-unit spikes=30kHz.",
             place=str(path),
@@ -127,7 +127,7 @@ def _field(path: Path, needed: bool = False) -> dict[int, str]:
             return {int(number): text.strip() for number, text in pairs if text.strip()}
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise InputError("must hold a cluster_id, a tab and a label on each line") from None
 
 

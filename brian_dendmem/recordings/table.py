@@ -151,7 +151,7 @@ def _session(name: str, spikes: pd.DataFrame, trials: pd.DataFrame, row: str) ->
     group, heads = _groups(spikes, ["area", "unit"])
     rows = _heads(spikes, heads, name)
     trains = split(spikes["time"].to_numpy(), group, len(heads))
-    units = list(map(Unit, rows.unit, trains, rows.get("area", [""] * len(rows))))
+    units = list(map(Unit, rows.unit, trains, rows.get("area", [""] * len(rows)), strict=False))
     if "trial" not in spikes or ({"first_onset", "start_time"} & {*trials} and _one_clock(spikes)):
         return Session(name, units, trials)
     if "trial" not in trials:

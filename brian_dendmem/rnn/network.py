@@ -175,7 +175,7 @@ def read_network(path: Path) -> Network:
                 raise damaged
     except InputError as error:
         raise (error if error.place else damaged) from None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise damaged from None
     return network
 

@@ -119,7 +119,7 @@ class Sweep(Recipe):
         scheduler: Any = None,
         overwrite: bool = False,
         progress: bool = True,
-    ) -> "list[Network]":
+    ) -> list[Network]:
         """Train the networks that `folder` lacks, one file each, and return all of the sweep's.
 
         Parameters

@@ -48,4 +48,4 @@ def initial_weights(settings: Settings) -> Weights:
         gain = settings.gain if name == "W_rec" else 1
         return rng.normal(0, gain / np.sqrt(settings.units), shape).astype(np.float32)
 
-    return Weights(*map(draw, Weights._fields, shapes(settings)))
+    return Weights(*map(draw, Weights._fields, shapes(settings), strict=False))

@@ -66,7 +66,7 @@ class Child:
         try:
             self.process.stdin.write(data)
             self.process.stdin.flush()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise self.died() from None
 
     def died(self) -> WorkerDiedError:
@@ -108,7 +108,7 @@ class PythonChild(Child):
         self.send(pickle.dumps(packed((function, arguments, keep), self.definitions)))
         try:
             reply = pickle.load(self.process.stdout)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             raise self.died() from None
         if isinstance(reply, DendmemError):
             raise reply

@@ -76,7 +76,7 @@ class ChunkFolder:
                 continue
             try:
                 self._note(runs, path, _read(path))
-            except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
+            except OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile:
                 path.unlink()  # damaged since it was written; its runs are done again
                 continue
             self.missing += filter(None, [range(reached, runs.start)])

@@ -13,18 +13,18 @@ import traceback
 from typing import Any, BinaryIO
 
 
-def _listen(messages: "queue.Queue[bytes]") -> None:
+def _listen(messages: queue.Queue[bytes]) -> None:
     """When the runner is gone, for whatever reason, so are this process and its compilers."""
     try:
         while True:
             messages.put(pickle.load(sys.stdin.buffer))
-    except (EOFError, OSError, pickle.UnpicklingError):
+    except EOFError, OSError, pickle.UnpicklingError:
         if os.getpgrp() == os.getpid():
             os.killpg(0, signal.SIGKILL)
         os._exit(0)
 
 
-def _work(messages: "queue.Queue[bytes]", replies: BinaryIO) -> None:
+def _work(messages: queue.Queue[bytes], replies: BinaryIO) -> None:
     from brian_dendmem.errors import DendmemError, SimulationError
 
     kept: Any = None

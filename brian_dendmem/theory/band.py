@@ -158,7 +158,7 @@ def memory_map(
     return np.where(holds[count], feedback, last_held[count]) / gamma
 
 
-def fixed_points(model: Any, stimulus: float = 0, *, width: float = 10) -> "xr.Dataset":
+def fixed_points(model: Any, stimulus: float = 0, *, width: float = 10) -> xr.Dataset:
     """The stable states under a steady `stimulus`, by their number of up dendrites.
 
     ``to_up`` and ``to_down`` say how far the rate may rise or fall before a dendrite flips: the

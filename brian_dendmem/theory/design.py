@@ -21,7 +21,7 @@ def wanted_memory(memory: Map, stimulus: ArrayLike) -> Array:
     def at(value: np.float64) -> float:
         try:
             return float(memory(value))
-        except (ValueError, ZeroDivisionError):  # the math module's way of being undefined
+        except ValueError, ZeroDivisionError:  # the math module's way of being undefined
             return 0.0
 
     with np.errstate(all="ignore"):

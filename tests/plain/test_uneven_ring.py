@@ -123,7 +123,7 @@ class Case:
             if len(network.objects) > 2:
                 np.testing.assert_allclose(ring.copy[:], ring.r_inh[:], atol=1e-10)
             for trial, (found, z) in enumerate(
-                zip(*map(np.split, (monitor.v[:], monitor.z[:]), (2, 2)), strict=True)
+                zip(*map(np.split, (monitor.v[:], monitor.z[:]), (2, 2), strict=False), strict=True)
             ):
                 v, up = self.expected(z.T)
                 np.testing.assert_allclose(found.T, v, atol=1e-10)

@@ -6,7 +6,7 @@ The conditions are the pairs of locations that both contexts have, whichever tho
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,6 @@ from brian_dendmem.errors import InputError, unknown
 from brian_dendmem.studies.remember.activity import LABELS
 from brian_dendmem.tasks import CONTEXTS, MEMORY_EPOCHS, STIMULI, angular_difference
 
-T = TypeVar("T")
 WINDOWS = {"window": 0.4, "step": 0.1}  # seconds
 
 
@@ -65,7 +64,7 @@ def of_the_task(activity: xr.DataArray) -> xr.DataArray:
     return kept
 
 
-def _for_the_task(function: Callable[..., T], **fixed: Any) -> Callable[..., T]:
+def _for_the_task[T](function: Callable[..., T], **fixed: Any) -> Callable[..., T]:
     @wraps(function)
     def applied(activity: xr.DataArray, *arguments: Any, **options: Any) -> T:
         return function(of_the_task(activity), *arguments, label=DESIGN, **fixed | options)
