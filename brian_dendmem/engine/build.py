@@ -1,5 +1,6 @@
 """One trial of a model, as Brian2 builds it: its objects, the code that they run, their values."""
 
+import inspect
 import logging
 from collections.abc import Mapping
 from functools import cached_property
@@ -28,14 +29,7 @@ from brian2.synapses.synapses import SynapticPathway
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater
 from brian_dendmem.codegen.usage import names_used, usage
 from brian_dendmem.engine import describe
-from brian_dendmem.engine.makers import (
-    Globals,
-    Maker,
-    is_class,
-    named_globals,
-    put_globals,
-    signature_of,
-)
+from brian_dendmem.engine.makers import Globals, Maker, is_class, named_globals, put_globals
 from brian_dendmem.engine.refusals import base_step, refusal, refuse_what_cannot_run
 from brian_dendmem.engine.sandbox import Sandbox, sandbox
 from brian_dendmem.errors import DendmemError, InputError, unknown
@@ -355,7 +349,7 @@ def _built_again(
 
 
 def _arguments(call: Call) -> dict[str, Any]:
-    bound = signature_of(call.maker).bind_partial(**call.arguments)
+    bound = inspect.signature(call.maker).bind_partial(**call.arguments)
     bound.apply_defaults()
     return bound.arguments
 

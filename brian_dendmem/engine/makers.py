@@ -1,7 +1,6 @@
 """What a protocol's model is made by: a class of the package's kind, or a function."""
 
 import inspect
-from annotationlib import Format
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, TypeGuard
@@ -55,8 +54,3 @@ def _texts(code: CodeType) -> Iterator[str]:
 def _can_be_named(value: Any) -> bool:
     kinds = int | float | np.number | np.ndarray | Function
     return isinstance(value, kinds) or hasattr(value, "_arg_units")
-
-
-def signature_of(function: Any) -> inspect.Signature:
-    """Its annotations may name what only a type checker imports."""
-    return inspect.signature(function, annotation_format=Format.FORWARDREF)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from brian2.units.fundamentalunits import Quantity
 
-from brian_dendmem.engine.makers import Maker, is_class, signature_of
+from brian_dendmem.engine.makers import Maker, is_class
 from brian_dendmem.errors import InputError, under
 from brian_dendmem.models.base import Model
 from brian_dendmem.parameters.arithmetic import Names, evaluate
@@ -65,7 +65,7 @@ def _parameter_defaults(parameters: Any) -> dict[str, Any]:
 
 
 def _defaults(function: Any) -> dict[str, Any]:
-    parameters = signature_of(function).parameters.values()
+    parameters = inspect.signature(function).parameters.values()
     spread = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     return {each.name: each.default for each in parameters if each.kind not in spread}
 

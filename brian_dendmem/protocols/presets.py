@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from brian_dendmem.builtin import builtin_files
 from brian_dendmem.engine.builder import of_group
-from brian_dendmem.engine.makers import Maker, is_class, signature_of
+from brian_dendmem.engine.makers import Maker, is_class
 from brian_dendmem.errors import InputError, Key, choice_among, shorten, under, unknown
 from brian_dendmem.models.base import MODEL_CLASSES, Model
 from brian_dendmem.models.circuits import OrdinalCircuit, OverwriteCircuit, PreallocateCircuit
@@ -188,7 +188,7 @@ def _portable(maker: Maker, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _takes_any(maker: Maker) -> bool:
-    kinds = [each.kind for each in signature_of(maker).parameters.values()]
+    kinds = [each.kind for each in inspect.signature(maker).parameters.values()]
     return not is_class(maker) and inspect.Parameter.VAR_KEYWORD in kinds
 
 

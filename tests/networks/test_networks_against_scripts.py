@@ -272,12 +272,3 @@ def test_nothing_leaks_from_one_trial_into_the_next(tangles, seed, p, longest, d
     xr.testing.assert_equal(together, backward)
     assert not together.cells_v[0, 0].equals(together.cells_v[0, 1])
     assert (together.links_w.isel(time=0) == together.links_w[0, 0, 0]).all()
-
-
-def test_a_functions_annotations_need_not_be_defined():
-    def annotated(size: OnlyForTheChecker = 2) -> b.Network:  # noqa: F821
-        return b.Network(b.NeuronGroup(size, "dv/dt = 1 / ms : 1", method="euler", name="cells"))
-
-    keys = {"epochs": {"duration": "1 ms"}, "record": {"epoch_ends": "cells.v"}}
-    result = run(model={"preset": annotated, "size": 3}, how={"backend": "numpy"}, **keys)
-    np.testing.assert_allclose(result.cells_v_end.squeeze(), [1, 1, 1])
