@@ -54,8 +54,13 @@ def write_dataset(data: xr.Dataset, path: Path | str, kind: str, overwrite: bool
     )
     packed = {name: {"zlib": True, "complevel": 1} for name in data if data[name].size > 10_000}
     try:
-        with whole_file(path, overwrite) as temporary, HdfStream(temporary) as stream:
-            stamped.to_netcdf(stream, engine="h5netcdf", encoding=packed)
+        with (
+            whole_file(path, overwrite) as temporary,
+            HdfStream(temporary) as stream,
+            # Beside a Dask client, xarray's own lock would send the stream to the scheduler.
+            xr.backends.H5NetCDFStore.open(stream, "w", lock=False) as store,
+        ):
+            stamped.dump_to_store(store, encoding=packed)
     except OSError as error:
         raise InputError(f"cannot be written: {error}", place=str(path)) from None
 

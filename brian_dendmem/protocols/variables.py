@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -150,7 +151,11 @@ class Variables:
         at: Row = rows[0] if len(rows) == 1 else {}
         try:
             for group in build.models.values():
-                if fault := group.fault(self._reader(group, len(rows) - 1, whole=True)):
+                read = cache(self._reader(group, len(rows) - 1, whole=True))
+                if fault := group.fault(read):
+                    faults = [group.fault(partial(_of_trial, read, k)) for k in range(len(rows))]
+                    if not all(faults):  # or it may have been noted for the whole batch
+                        at = rows[faults.index(fault := next(filter(None, faults)))]
                     raise SimulationError(f"the run of {group.name} is not valid: {fault}")
             found = self._get([f"{group.name}.{name}" for group, name in names], len(rows))
             for (group, name), values in zip(names, found, strict=True):
@@ -201,6 +206,11 @@ class Variables:
         if np.ma.isMA(value) and key in self.build.evolving:
             return filled(value, self._get([key], 1)[0][0])
         return filled(value, first)
+
+
+def _of_trial(read: Any, trial: int, name: str) -> np.ndarray:
+    values = read(name)
+    return values[trial % len(values)]
 
 
 def _paired(starts: Sequence[Start], values: Sequence[Values]) -> list[tuple[Start, Values]]:

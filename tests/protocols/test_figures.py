@@ -26,7 +26,7 @@ def test_drift_bias_and_loss_are_told_apart():
     error[0, ::2, 0], error[1, ::2, 0] = np.nan, 100
     location = (xr.DataArray(error, dims=["network", "cue", "trial"]) + cue) % 360
     found = measures(xr.Dataset({"location_end": location.expand_dims("epoch")}, {"cue": cue}))
-    assert list(map(float, found.values())) == pytest.approx([4, 1, 10], rel=0.05)
+    assert list(map(float, found.values())) == pytest.approx([4, 1, 10], abs=0.12)  # 3 SEs
 
 
 def test_facilitation_attracts_and_depression_repels():
@@ -37,7 +37,7 @@ def test_facilitation_attracts_and_depression_repels():
 
 def test_coloured_noise_has_the_power_that_it_claims():
     changes = {"trials": 1, "tau_noise": ["10 ms"], "gap": [0], "record": {"quantities": "I_noise"}}
-    changes["epochs"] = {"duration": "300 ms", "noise": 5}
+    changes["epochs"] = {"duration": "300 ms", "noise": 5, "set": {"T_up": "3 + gap"}}
     noise = run("coloured-noise", how={"backend": "numpy"}, **changes).I_noise.sel(
         time=slice(0.05, 1)
     )

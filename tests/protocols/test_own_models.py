@@ -366,7 +366,8 @@ def test_resuming_keeps_only_the_chunks_that_the_model_would_give_now(tmp_path, 
             (tmp_path / "out.nc").write_text("mine")
         return simulate(self, runs, tick)
 
-    monkeypatch.setattr(executors, "CHUNK_BYTES", 1)
+    for module in (executors, job):
+        monkeypatch.setattr(module, "CHUNK_BYTES", 1)
     monkeypatch.setattr(job.Job, "run", interfering)
     keys = {"epochs": {"duration": "1 s"}, "record": {"epoch_ends": "rate"}}
     protocol = Protocol(model=Tabled, sweep={"k": [1, 2, 3]}, **keys)

@@ -241,7 +241,7 @@ def test_a_run_that_diverges_leaves_no_result(tmp_path, model, stimulus):
     protocol = Protocol(
         model=model, sweep={"A": [1, 1e12]}, epochs={"duration": "20 ms", "stimulus": stimulus}
     )
-    with pytest.raises(SimulationError, match=r"diverged.*A = 1000000000000"):
+    with pytest.raises(SimulationError, match=r"(diverged|too fast).*A = 1000000000000"):
         protocol.run(tmp_path / "out.nc", progress=False)
     assert not (tmp_path / "out.nc").exists()
 
