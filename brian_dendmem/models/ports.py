@@ -122,6 +122,9 @@ class CellSubgroup(Subgroup):
     def __getitem__(self, item: Any) -> CellSubgroup:
         return CellSubgroup(self.source, item, range(self.start, self.stop))
 
+    def _check_for_invalid_states(self) -> None:
+        """The whole group checks itself. Brian2's limit would overflow the gates' precision."""
+
     def port(self, *arguments: Any, **options: Any) -> str:
         """As `SpikingModel.port`."""
         return self.source.port(*arguments, **options)
