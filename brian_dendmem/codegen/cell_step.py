@@ -163,13 +163,6 @@ class CellStep(TrialUpdater):
         arrays = self.step.per_cell | (self.step.handed if self.in_stages else {})
         for name, single in arrays.items():
             self._add(name, 1, np.float32 if single else np.float64)
-        self.packed: dict[str, tuple[str, int]] = {}
-        for pack, dtype in (("_singles", np.float32), ("_doubles", np.float64)) * self.in_stages:
-            # At fixed distances in one array, they spare a loop the loading of their addresses.
-            names = [name for name, single in arrays.items() if single == (dtype is np.float32)]
-            stride = len(group) // 16 * 16 + 16  # uneven, as a cache would have it
-            self.packed.update({name: (pack, k * stride) for k, name in enumerate(names)})
-            self._add(pack, len(names) * stride // len(group) + 1, dtype)
         for name in set(self.step.single) - arrays.keys():
             auxiliary(name, dtype=np.float32)
         given = {"_due": 1, "_spikes": 1}  # by the template
@@ -198,8 +191,6 @@ class CellStep(TrialUpdater):
             trains = [name for train in self.trains for name in (train.to, "_epoch_start")]
             rows = [name for rows in self.step.rows for name in rows]
             self.needed_variables += ["_share", "_phase", *rows, *trains]
-            self.needed_variables += {*self.packed, *(pack for pack, _ in self.packed.values())}
-            self.needed_variables.sort()
 
     def _row_table(self, k: int, name: str, stem: str) -> dict[str, Any]:
         """Where a standalone program finds each dendrite's row of the array `name`."""
@@ -231,7 +222,6 @@ class CellStep(TrialUpdater):
             "kinds": kinds,
             "stages": list(map(len, self.stages)),
             "handed": list(self.step.handed),
-            "packed": self.packed,
             "trains": self.trains,
             "slots": SLOTS,
             "stretch": group.block_size if group.block_size > 1 else min(_STRETCH, len(group)),

@@ -16,9 +16,6 @@
     const int _size = {{block_size}}, _from = {{_first_block}} * _size, _to = {{_end_block}} * _size;
     {{openmp_pragma('parallel-static')}}
     for (int _first = _from; _first < _to; _first += {{stretch}}) {
-        {% for name, (pack, place) in packed.items() %}
-        auto* const {{get_array_name(variables[name])}} = {{get_array_name(variables[pack])}} + {{place}};
-        {% endfor %}
         const int _end = _first + {{stretch}} < _to ? _first + {{stretch}} : _to;
         const int _whole = _end - (_end - _first) % {{lanes}};
         int _spikes_so_far = 0, _spikes_before = 0;

@@ -46,9 +46,6 @@ if {{reaches.format(kind=loop.index0)}}:
     cdef {{'float' if row.dtype.itemsize == 4 else 'double'}}* _rows{{name}} = {{get_array_name(variables[name])}}
     {% endfor %}
     {% endfor %}
-    {% for name, (pack, place) in packed.items() %}
-    {{get_array_name(variables[name])}} = {{get_array_name(variables[pack])}} + {{place}}
-    {% endfor %}
     _vectorisation_idx = 1
     for _first in range(0, {{owner|length}}, {{stretch}}):
         _end, _spikes, _due = min(_first + {{stretch}}, <size_t>{{owner|length}}), 0, 1
