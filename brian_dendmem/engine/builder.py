@@ -15,6 +15,7 @@ from brian_dendmem.engine.build import Build, Call, labelled
 from brian_dendmem.engine.makers import is_class
 from brian_dendmem.errors import InputError, under, unknown
 from brian_dendmem.models.base import Model, Reader
+from brian_dendmem.models.term_checks import check_terms
 from brian_dendmem.parameters.arithmetic import Names, evaluate
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import require_dimension
@@ -210,7 +211,7 @@ class Builder:
             return all(_equal(ours[key], its[key]) for key in build.touched & ours.keys())
 
         build = self._find(call, serves, None if maker.has_own_setup() else parameters)
-        build.groups[""].check_terms(parameters)
+        check_terms(build.groups[""], parameters)
         changes = {} if build.touched is None else numbers_of(build.groups[""], parameters, True)
         for key in build.touched or ():
             changes.pop(key, None)

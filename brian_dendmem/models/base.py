@@ -2,9 +2,7 @@
 
 import contextlib
 import inspect
-import re
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,16 +10,15 @@ from brian2 import Clock, Equations, Group, NeuronGroup, Quantity, get_device, m
 from brian2.core.variables import Variable
 from brian2.devices.device import RuntimeDevice
 from brian2.equations.equations import PARAMETER, SingleEquation, check_subexpressions
-from brian2.groups.neurongroup import check_identifier_pre_post
 from brian2.units.fundamentalunits import get_dimensions
 from pydantic import Field
 
 from brian_dendmem.codegen.noise import block_keys, stream_key, trial_keys
 from brian_dendmem.codegen.trials import NoiseSalt, TrialUpdater, add_block_range, check_device
-from brian_dendmem.errors import InputError, SimulationError, under, unknown
+from brian_dendmem.errors import InputError, SimulationError, under
 from brian_dendmem.models.plugs import Drive, Observables
+from brian_dendmem.models.term_checks import check_size, check_terms, checked_constants, is_free
 from brian_dendmem.parameters import terms
-from brian_dendmem.parameters.arithmetic import Names
 from brian_dendmem.parameters.frozen import Frozen
 from brian_dendmem.parameters.model import ModelParameters
 from brian_dendmem.parameters.units import as_text, require_dimension
@@ -31,13 +28,6 @@ MODEL_CLASSES: dict[str, type[Model]] = {}
 Reader = Callable[[str], np.ndarray]  # gives the values of a variable, in SI
 
 _GROUP_OPTIONS = ("threshold", "reset", "refractory", "events", "method_options", "codeobj_class")
-_KEYWORDS = re.findall(  # of C++, Cython and brian2cuda
-    r"\w+",
-    """auto bid bool case catch cdef char const default delete do double enum explicit export extern
-    false float friend goto inline long mutable namespace new operator private protected public
-    register short signed sizeof static struct switch template this throw tid true typedef union
-    unsigned using virtual void volatile NAN NULL""",
-)
 
 
 class _Options(Frozen):
@@ -114,7 +104,7 @@ class Model(NeuronGroup):
         options = _Options(trials=trials, seed=seed, dt=dt)
         passed = {key: parameters.pop(key) for key in _GROUP_OPTIONS if key in parameters}
         if constants or ("initial" in parameters and "initial" not in self.Parameters.model_fields):
-            constants = self.checked_constants(constants or {}, {})
+            constants = checked_constants(type(self), constants or {}, {})
             self.__dict__.update(Parameters=terms.with_terms(self.Parameters, constants))
         given = self.Parameters(**{**(constants or {}), **parameters})
         sigma = self.checked_noise(sigma, "sigma")
@@ -157,7 +147,7 @@ class Model(NeuronGroup):
         for key, table in tables.items():
             self.variables[key].resize(len(table))
             self.variables[key].set_value(table)
-        self.check_terms(given)
+        check_terms(self, given)
         self._assign({**given.values(), **given.initial_state(), "sigma": sigma})
         for key in {*given.sizes, *given.fixed, *given.indirect} & self.variables.keys():
             self.variables[key].read_only = key not in self.own_equations(given)
@@ -255,26 +245,9 @@ class Model(NeuronGroup):
         return sigma
 
     @classmethod
-    def checked_constants(cls, constants: Any, names: Names) -> dict[str, Any]:
-        """The values of `constants`, if they can be new parameters."""
-        taken = {*inspect.signature(Model.__init__).parameters, *_GROUP_OPTIONS, "initial", "dtype"}
-        found = {}
-        with under("constants"):
-            for name, value in terms.as_mapping(constants).items():
-                if name in cls.Parameters.model_fields:
-                    raise InputError("is a parameter already. Give it beside the others.", (name,))
-                if (
-                    not is_free(name)
-                    or name in taken
-                    or hasattr(cls.Parameters, name)
-                    or hasattr(cls, name)
-                ):
-                    raise InputError(
-                        "is not a free name. Choose another, of letters, digits and _.", (name,)
-                    )
-                with under(name):
-                    found[name] = terms.numbers(value, names)
-        return found
+    def group_arguments(cls) -> set[str]:
+        """The names that making a group reserves, besides those of its `Parameters`."""
+        return {*inspect.signature(Model.__init__).parameters, *_GROUP_OPTIONS, "initial", "dtype"}
 
     def check_change(self, parameters: ModelParameters, running: bool = True) -> None:
         """Raise unless the group, as it was made, can take these parameters."""
@@ -286,31 +259,6 @@ class Model(NeuronGroup):
                     "a value for each neuron, even if they start equal.",
                     (name,),
                 )
-
-    def check_terms(self, parameters: ModelParameters) -> None:
-        """Raise unless the `constants` and `initial` of these parameters fit the equations."""
-        constants, first = parameters.constants(), parameters.first_values()
-        if not (constants or first):
-            return
-        own, given = self.own_equations(parameters), {*parameters.values(), "sigma"}
-        for name, value in constants.items():
-            with under("constants", name):
-                if name in own or name in self.variables.keys() - self.equations.parameter_names:
-                    raise InputError("is a variable of the model. Rename it.")
-                _check_size(value, {1, parameters.neurons, len(self)})
-        kernels = {*self.state_updater.reads, *self.state_updater.arrays} - {"k_up"}
-        free = self.stored_names - given - kernels
-        for name, value in first.items():
-            with under("initial", name):
-                if name in given:
-                    raise InputError("is a parameter. Give it beside the others.")
-                if name in self.equations and name not in free:
-                    raise InputError("is worked out at each step. Drop it.")
-                if name not in free:
-                    raise unknown("variable", name, sorted(free))
-                variable = self.variables[name]
-                require_dimension(value, Quantity(1.0, dim=variable.dim))
-                _check_size(value, {1} if variable.scalar else {1, parameters.neurons, len(self)})
 
     def assigned_parameters(self) -> dict[str, Any]:
         """The parameters whose variables have been given other values since the group was made."""
@@ -358,7 +306,7 @@ class Model(NeuronGroup):
             if 1 < value.size == self.made_with.neurons:
                 value = np.tile(value, self.trials)
             with under(name):
-                _check_size(value, {1, self.variables[name].size})
+                check_size(value, {1, self.variables[name].size})
             self.variables[name].set_value(value)
 
     def _read(self, name: str) -> np.ndarray:
@@ -441,24 +389,6 @@ def check_state(group: Any, name: str, values: np.ndarray, when: str) -> None:
             f"the run diverged: {name} reached {as_text(Quantity(peak, dim=variable.dim))} {when}. "
             "Lower dt, or weaken the input or feedback that drives it."
         )
-
-
-def _check_size(values: Any, sizes: set[int]) -> None:
-    if np.size(values) not in sizes:
-        raise InputError(
-            f"has {np.size(values)} values. Give {' or '.join(map(str, sorted(sizes)))}."
-        )
-
-
-@cache
-def is_free(name: str) -> bool:
-    """Whether a variable can have this name, in Brian2 and in the code that it generates."""
-    try:
-        Equations.check_identifier(name)
-        check_identifier_pre_post(name)
-    except SyntaxError, ValueError:
-        return False
-    return name not in _KEYWORDS
 
 
 def _generator_state() -> tuple[Any, ...]:

@@ -18,7 +18,8 @@ from brian2.units.fundamentalunits import DimensionMismatchError
 
 from brian_dendmem import limits
 from brian_dendmem.errors import InputError, Key, shorten, suggestion
-from brian_dendmem.models.base import Model, is_free
+from brian_dendmem.models.base import Model
+from brian_dendmem.models.term_checks import is_free
 from brian_dendmem.parameters.model import ModelParameters
 
 _FORMS = "Write dx/dt = ... : unit, x = ... : unit or x : unit, with 1 for no unit."

@@ -17,6 +17,7 @@ from brian_dendmem.models.rate_autapse import RateAutapse
 from brian_dendmem.models.ring import BistableRing
 from brian_dendmem.models.spiking import SpikingAutapse
 from brian_dendmem.models.spiking_ring import SpikingOverwriteCircuit, SpikingRing
+from brian_dendmem.models.term_checks import checked_constants
 from brian_dendmem.models.terms import read_terms, subclass
 from brian_dendmem.parameters.arithmetic import Names
 from brian_dendmem.parameters.rate import RingParameters
@@ -75,7 +76,7 @@ class ModelChoice(NamedTuple):
         given = {key: values.pop(key) for key in _terms(cls) & values.keys()}
         if not (given or later_varying):
             return self
-        constants = cls.checked_constants(given.get("constants", {}), names or {})
+        constants = checked_constants(cls, given.get("constants", {}), names or {})
         later = frozenset(later_varying) & {*cls.Parameters.model_fields, *constants}
         parameters = with_terms(cls.Parameters, constants, later)
         values |= given.get("constants", {}) | {k: given[k] for k in given.keys() & {"initial"}}
