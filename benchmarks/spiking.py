@@ -76,11 +76,9 @@ def by_our_step() -> Iterator[Row]:
             seconds, theirs = apart(*call)
             assert abs(theirs / up - 1) < 0.05, label
             yield Row(job, ours, label, seconds, 2)
-    plain = 5 * apart(spiking_ring.with_brian2, 4)[0], "Plain Brian2, Euler at 0.1 ms"
-    yield Row("The ring for 20 s", ours, plain[1], plain[0], 20)
-    yield Row(
-        "The same in a standalone script", apart(ring_in_a_script, 20), plain[1], plain[0], 20
-    )
+    peer, plain = "Plain Brian2, Euler at 0.1 ms", 5 * apart(spiking_ring.with_brian2, 4)[0]
+    yield Row("The ring for 20 s", ours, peer, plain, 20)
+    yield Row("The same in a standalone script", apart(ring_in_a_script, 20), peer, plain, 20)
 
     large, _ = seconds_of(ring_job(1, 250, 1000, n=2048)[0])
     yield Row("2,048 cells for 1.25 s", large, "128 cells for 20 s", ours, 0.8)

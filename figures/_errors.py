@@ -6,6 +6,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from brian_dendmem.plotting.style import BLUE, GREEN
+from brian_dendmem.tasks import angular_difference
 
 LOST = 30  # degrees from the cue
 BISTABILITY = {0: ("without bistability", BLUE), 1.6: ("with bistability", GREEN)}  # by gap
@@ -13,7 +14,7 @@ BISTABILITY = {0: ("without bistability", BLUE), 1.6: ("with bistability", GREEN
 
 def errors(result: xr.Dataset, cue: Any) -> xr.DataArray:
     """Each trial's last location less its cue, in degrees; NaN if it holds no memory."""
-    return (result.location_end.isel(epoch=-1) - cue + 180) % 360 - 180
+    return xr.apply_ufunc(angular_difference, result.location_end.isel(epoch=-1), cue)
 
 
 def kept(error: xr.DataArray) -> xr.DataArray:

@@ -13,7 +13,7 @@ from brian_dendmem.analysis.windows import observed
 from brian_dendmem.errors import InputError, choice_among, shorten, unknown
 
 RECIPES = ("default", "paper")
-type Label = "str | Sequence[str] | Design"
+type Label = str | Sequence[str] | Design
 
 
 class Target(NamedTuple):
